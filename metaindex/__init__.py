@@ -1,0 +1,1 @@
+"""Assigns MeSH headings to MEDLINE citations."""

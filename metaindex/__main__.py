@@ -1,0 +1,3 @@
+from metaindex.cli import main
+
+main()

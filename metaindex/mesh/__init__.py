@@ -1,0 +1,1 @@
+"""The vocabulary, its tree, check tags and indexing policy."""

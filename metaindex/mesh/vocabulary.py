@@ -1,0 +1,69 @@
+"""The headings that a model may assign, numbered in UI order."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from metaindex.formats.mesh import PUBLICATION_TYPE, SUPPLEMENTARY
+
+
+class Vocabulary:
+    """Wraps a table in `formats.mesh.SCHEMA`. A heading's number is its row in `descriptors`."""
+
+    def __init__(self, descriptors: pa.Table) -> None:
+        self.descriptors = descriptors
+
+    @classmethod
+    def from_records(cls, records: pa.Table) -> "Vocabulary":
+        # Publication types have a field of their own and are never headings.
+        excluded = pc.is_in(records["record_class"], pa.array([SUPPLEMENTARY, PUBLICATION_TYPE]))
+        return cls(records.filter(pc.invert(excluded)).sort_by("ui").combine_chunks())
+
+    def __len__(self) -> int:
+        return len(self.descriptors)
+
+    @cached_property
+    def uis(self) -> list[str]:
+        return self.descriptors["ui"].to_pylist()
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.descriptors["name"].to_pylist()
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {ui: number for number, ui in enumerate(self.uis)}
+
+    @cached_property
+    def _by_term(self) -> dict[str, int]:
+        terms = self.descriptors["terms"]
+        owners = pc.list_parent_indices(terms).to_pylist()
+        found = dict(zip(pc.utf8_lower(pc.list_flatten(terms)).to_pylist(), owners, strict=True))
+        return found | {name.lower(): number for number, name in enumerate(self.names)}
+
+    def find(self, heading: str) -> int | None:
+        """The number of a UI, a name or an entry term. Old names live on as entry terms."""
+        heading = " ".join(heading.split())
+        number = self.numbers.get(heading.upper())
+        return self._by_term.get(heading.lower()) if number is None else number
+
+    def labels(self, citations: pa.Table | pa.RecordBatch) -> tuple[sparse.csr_array, list[str]]:
+        """The citations-by-headings matrix of their indexing, and each heading not in MeSH."""
+        uis = pc.list_flatten(citations["heading_uis"])
+        rows = np.asarray(pc.list_parent_indices(citations["heading_uis"]))
+        known = pc.index_in(uis, self.descriptors["ui"].combine_chunks())
+        columns = np.array(pc.fill_null(known, -1))
+        missing = np.flatnonzero(columns < 0)
+        names = pc.list_flatten(citations["heading_names"]).take(missing).to_pylist()
+        unknown = []
+        for position, name in zip(missing, names, strict=True):
+            if (number := self.find(name)) is None:
+                unknown.append(name)
+            else:
+                columns[position] = number
+        kept = columns >= 0
+        entries = (np.ones(kept.sum(), bool), (rows[kept].astype(np.int32), columns[kept]))
+        return sparse.csr_array(entries, shape=(len(citations), len(self))), unknown
