@@ -1,0 +1,1 @@
+"""Tokens, term matching and feature matrices."""

@@ -1,0 +1,118 @@
+"""Array types and helpers that every layer of the core shares."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+Matrix = sparse.csr_array
+
+
+def kernel(function: Callable[..., Any], fastmath: bool | set[str] = False) -> Any:
+    """Compiles with Numba, keeping the machine code wherever there is a writable place."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:
+        return numba.njit(**options)(function)
+
+
+def vector_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose sums may be reordered, so that its loops use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def csr(data: Array, indices: Array, indptr: Array, columns: int) -> Matrix:
+    """Wraps arrays with no copy. One index type means one compilation of each kernel."""
+    index_type = np.int32 if len(indices) < 2**31 else np.int64
+    parts = (data, indices.astype(index_type, copy=False), indptr.astype(index_type, copy=False))
+    return sparse.csr_array(parts, shape=(len(indptr) - 1, columns))
+
+
+def from_entries(data: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Matrix:
+    """Builds a matrix from coordinates, summing repeats."""
+    return sparse.csr_array((data, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+
+
+def offsets(lengths: Array | Sequence[int]) -> Array:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def row_numbers(indptr: Array) -> Array:
+    """The row of each stored entry."""
+    return np.repeat(np.arange(len(indptr) - 1, dtype=np.int32), np.diff(indptr))
+
+
+def spans(starts: Array, stops: Array) -> Array:
+    """Every index from each start up to its stop, end to end."""
+    lengths = stops - starts
+    bounds = offsets(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def with_data(matrix: Matrix, data: Array) -> Matrix:
+    return csr(data, matrix.indices, matrix.indptr, matrix.shape[1])
+
+
+def keep_entries(matrix: Matrix, kept: Array) -> Matrix:
+    positions = np.flatnonzero(kept)
+    indptr = np.searchsorted(positions, matrix.indptr)
+    return csr(matrix.data[positions], matrix.indices[positions], indptr, matrix.shape[1])
+
+
+def keep_columns(matrix: Matrix, columns: Array) -> Matrix:
+    """Empties every other column; the shape stays."""
+    wanted = np.zeros(matrix.shape[1], bool)
+    wanted[columns] = True
+    return keep_entries(matrix, wanted[matrix.indices])
+
+
+def pattern(matrix: Matrix, dtype: type = np.float32) -> Matrix:
+    """A one for each stored entry."""
+    return with_data(matrix, np.ones(matrix.nnz, dtype))
+
+
+def ranks_in_row(matrix: Matrix) -> Array:
+    """Each entry's place in its row, from 0 for the highest. Ties go to the lower column."""
+    rows = row_numbers(matrix.indptr)
+    ranks = np.empty(matrix.nnz, np.int32)
+    order = np.lexsort((matrix.indices, -matrix.data, rows))
+    ranks[order] = np.arange(matrix.nnz) - matrix.indptr[rows]
+    return ranks
+
+
+def lookup(sorted_keys: Array, keys: Array) -> Array:
+    """The position of each key, or -1."""
+    if not len(sorted_keys):
+        return np.full(len(keys), -1, np.int32)
+    found = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
+    return np.where(sorted_keys[found] == keys, found, -1).astype(np.int32)
+
+
+def sigmoid(log_odds: Array) -> Array:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+
+
+def pack(name: str, matrix: Matrix) -> Arrays:
+    """A matrix as named arrays, for storage."""
+    parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+    return nest(name, {**parts, "columns": np.array([matrix.shape[1]])})
+
+
+def unpack(name: str, arrays: Mapping[str, Array]) -> Matrix:
+    data, indices, indptr = (arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr"))
+    return csr(data, indices, indptr, int(arrays[f"{name}.columns"][0]))
+
+
+def nest(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Mapping[str, Array]) -> Arrays:
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
