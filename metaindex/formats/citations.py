@@ -33,6 +33,8 @@ class Citation(NamedTuple):
     line: int = 0
     deleted: bool = False
     problem: str | None = None
+    # The record as a RIS file gave it, so that RIS output keeps every tag. Not in SCHEMA.
+    ris: str = ""
 
 
 SCHEMA = pa.schema(
@@ -56,8 +58,8 @@ SCHEMA = pa.schema(
 
 
 def to_batch(citations: Iterable[Citation]) -> pa.RecordBatch:
-    checked = [_within_limit(citation) for citation in citations]
-    columns = list(zip(*checked, strict=True)) or [()] * len(SCHEMA)
+    checked = [within_limit(citation) for citation in citations]
+    columns = list(zip(*checked, strict=True))[: len(SCHEMA)] or [()] * len(SCHEMA)
     arrays = [pa.array(column, field.type) for column, field in zip(columns, SCHEMA, strict=True)]
     return pa.RecordBatch.from_arrays(arrays, schema=SCHEMA)
 
@@ -68,8 +70,8 @@ def to_batches(citations: Iterable[Citation], size: int = BATCH_SIZE) -> Iterato
         yield to_batch(chunk)
 
 
-def _within_limit(citation: Citation) -> Citation:
+def within_limit(citation: Citation) -> Citation:
     if len(citation.title) + len(citation.abstract) <= MAX_TEXT_CHARACTERS:
         return citation
     problem = f"title and abstract exceed {MAX_TEXT_CHARACTERS:,} characters"
-    return Citation(citation.pmid, line=citation.line, problem=problem)
+    return Citation(citation.pmid, line=citation.line, problem=problem, ris=citation.ris)

@@ -1,0 +1,100 @@
+"""Reads text, ids, dates and headings as exports and spreadsheets spell them."""
+
+import datetime
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+# What R, pandas, databases and spreadsheets write for an empty cell.
+MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-", "\\N"])
+UI = re.compile(r"D\d{6}(?:\d{3})?")
+UI_LIST = re.compile(rf"(?:{UI.pattern}[\s,]*)+")
+UI_AND_NAME = re.compile(rf"({UI.pattern})(?:\s*:\s*(.*))?", re.IGNORECASE)
+QUOTED_ITEM = re.compile(r"""(['"])(.*?)\1\s*[,\]]""")
+FORMATTED_PMID = re.compile(
+    r"(?:PMID:?\s*)?(\d+|\d{1,3}(?:[, .']\d{3})+)(?:[.,]00?)?", re.IGNORECASE
+)
+ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
+MAX_DATE_CHARACTERS = 40
+
+
+class BadValueError(ValueError):
+    """A value that spoils its record. The message gives the cause, and the reader the place."""
+
+
+def one_line(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    return " ".join(text.split())
+
+
+def as_text(value: object) -> str:
+    """A cell or a JSON scalar as text. A whole number has no decimal point."""
+    if isinstance(value, str):
+        text = value.strip()
+        return "" if len(text) < 5 and text in MISSING else text
+    if isinstance(value, list | dict):
+        raise BadValueError("a list or object stands where text should")
+    if isinstance(value, float) and value.is_integer():
+        if abs(value) > 2**53:
+            raise BadValueError(f"the number {value} has lost digits; store it as text")
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def as_pmid(text: str) -> str:
+    """Undoes number formatting, as in 15109919.0 or 15,109,919. Other text stays as it is."""
+    if text.isdecimal():
+        return text
+    if ROUNDED_NUMBER.fullmatch(text):
+        raise BadValueError(f"a spreadsheet has rounded the PMID to {text}; format it as text")
+    formatted = FORMATTED_PMID.fullmatch(one_line(text))
+    return re.sub(r"\D", "", formatted[1]) if formatted else text
+
+
+def as_date(text: str) -> datetime.date | None:
+    """Where day and month are missing or could be swapped, 1 January of the year."""
+    return _parse_date(text[:MAX_DATE_CHARACTERS]) if text else None
+
+
+@lru_cache(maxsize=1 << 15)
+def _parse_date(text: str) -> datetime.date | None:
+    try:
+        return datetime.date.fromisoformat(text[:10])
+    except ValueError:
+        year = YEAR.search(text)
+    if not year:
+        return None
+    from dateutil import parser
+
+    new_year = datetime.datetime(int(year[0]), 1, 1)
+    orders = (False,) if year.start() == 0 else (False, True)
+    try:
+        readings = {
+            parser.parse(text.rstrip("/"), default=new_year, dayfirst=order, ignoretz=True).date()
+            for order in orders
+        }
+    except (ValueError, OverflowError):
+        return new_year.date()
+    return readings.pop() if len(readings) == 1 else new_year.date()
+
+
+def split_headings(cell: str) -> list[str]:
+    """Commas separate only UIs and quoted names, since many names hold one."""
+    if cell.startswith("[") and cell.endswith("]"):
+        return [item for _, item in QUOTED_ITEM.findall(cell)]
+    return UI.findall(cell) if UI_LIST.fullmatch(cell) else re.split(r"[;|\n]", cell)
+
+
+def as_headings(items: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Parallel UIs and names, without stars, qualifiers or repeats. A lone UI is its own name."""
+    found: dict[str, str] = {}
+    for item in items:
+        heading = one_line(item.partition("/")[0].strip("* \t"))
+        if identified := UI_AND_NAME.fullmatch(heading):
+            ui = identified[1].upper()
+            found[identified[2] or ui] = ui
+        elif heading:
+            found.setdefault(heading, "")
+    return list(found.values()), list(found)

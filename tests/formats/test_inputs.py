@@ -1,0 +1,377 @@
+import gzip
+import io
+import json
+import subprocess
+import sys
+import tracemalloc
+import zipfile
+from datetime import date
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from metaindex.errors import InputError
+from metaindex.formats.citations import to_batch
+from metaindex.formats.inputs import read_citations, read_files
+from metaindex.formats.streams import open_bytes
+from metaindex.formats.values import as_date
+
+TITLE, ABSTRACT = "Naps in café owls.", "Owls slept, then woke. AIM - none."
+NAMES = ["Child, Preschool", "Humans", "Sleep"]
+RECORD = {"pmid": "007", "title": TITLE, "abstractText": ABSTRACT, "meshMajor": NAMES}
+
+
+def workbook(*sheets):
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(out)
+    return out.getvalue()
+
+
+def repacked(content, part, change):
+    out = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(out, "w") as new:
+        for name in old.namelist():
+            data = change(old.read(name)) if name.endswith(part) else old.read(name)
+            new.writestr(name, data, zipfile.ZIP_DEFLATED, 1)
+    return out.getvalue()
+
+
+TEXT_SAMPLES = {
+    "xml": f"""<PubmedArticleSet><PubmedArticle><MedlineCitation><PMID>007</PMID><Article>
+<ArticleTitle>{TITLE}</ArticleTitle><Abstract><AbstractText>{ABSTRACT}</AbstractText></Abstract>
+</Article><MeshHeadingList>{"".join(f"<DescriptorName>{n}</DescriptorName>" for n in NAMES)}
+</MeshHeadingList></MedlineCitation></PubmedArticle></PubmedArticleSet>""",
+    "nbib": f"""
+PMID- 007
+TI  - {TITLE}
+AB  - Owls slept, then woke.
+      AIM - none.
+MH  - Child,
+      Preschool
+MH  - *Humans
+MH  - Sleep/drug effects/*physiology
+OT  - Owls
+""",
+    "ris": f"""Provider: a library
+
+TY  - JOUR
+ID  - 41
+AN  - 007
+DB  - PubMed
+T1  - {TITLE}
+N2  - Owls slept, then woke.
+AIM - none.
+KW  - Child, Preschool
+Humans
+KW  - *Sleep/de [Drug Effects]
+KW  - night birds
+ER  -
+""",
+    "ohsumed": f""".I 1
+.U
+007
+.S
+Owl J 8703; 4(6):491-5
+.M
+Child, Preschool; Humans; Sleep/*PH/DE.
+.T
+{TITLE}
+.W
+{ABSTRACT}
+""",
+    "csv": f'PMID,Title,Abstract,MeSH terms\n007,{TITLE},"{ABSTRACT}","{"; ".join(NAMES)}"\n',
+    "semicolons.csv": f"sep=;\nMine\n\n TITLE ;id;mesh;text\n;;;\n{TITLE};007;{NAMES};{ABSTRACT}",
+    "tsv": f"id\ttitle\tabstract\tmesh\n007\t{TITLE}\t{ABSTRACT}\t{'|'.join(NAMES)}\n",
+    "jsonl": json.dumps(RECORD) + "\n\n",
+    "json": json.dumps({"articles": [RECORD]}),
+    "indented.json": json.dumps({"note": {"a": [1]}, "documents": [RECORD]}, indent=1),
+    "array.json": json.dumps([RECORD]),
+    "single.json": json.dumps(RECORD, indent=1),
+    "2013.json": f"{{'articles'=[\n{json.dumps(RECORD)}\n]}}",
+}
+HEADER = ["PubMed ID", "Title", "Abstract Note", "MeSH"]
+SAMPLES = {ending: text.encode() for ending, text in TEXT_SAMPLES.items()} | {
+    "xlsx": workbook(
+        [["Title"], ["A note"]],
+        [["Export"], [], HEADER, ["007", TITLE, ABSTRACT, "; ".join(NAMES)]],
+    )
+}
+
+
+def read(content, name="in", **options):
+    with open_bytes(content.encode() if isinstance(content, str) else content, name) as stream:
+        return list(read_citations(stream, name, **options))
+
+
+def essentials(citations):
+    return [(c.pmid, c.title, c.abstract, list(c.heading_names), c.problem) for c in citations]
+
+
+EXPECTED = [("007", TITLE, ABSTRACT, NAMES, None)]
+
+
+@pytest.mark.parametrize("ending", SAMPLES)
+def test_every_format_gives_the_same_citation_with_or_without_a_name(ending):
+    for name in (f"in.{ending}", "stdin", "export.txt"):
+        assert essentials(read(SAMPLES[ending], name)) == EXPECTED
+    citations = read(gzip.compress(SAMPLES[ending]), f"in.{ending}.gz")
+    assert to_batch(citations)["heading_uis"].to_pylist() == [["", "", ""]]
+
+
+@pytest.mark.parametrize("ending", TEXT_SAMPLES)
+@pytest.mark.parametrize("line_end", ["\r\n", "\r", "\r\r\n"])
+def test_byte_order_marks_and_line_ends(ending, line_end):
+    assert essentials(read("\ufeff" + TEXT_SAMPLES[ending].replace("\n", line_end))) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_refused_until_it_is_named(encoding):
+    content = TEXT_SAMPLES["tsv"].encode(encoding)
+    with pytest.raises(InputError, match=r"in, line [12]: this is not UTF-8"):
+        read(content)
+    assert essentials(read(content, encoding=encoding)) == EXPECTED
+
+
+def test_ids_stay_text_and_missing_ones_are_made_up():
+    table = "pmid,id,doi,title\n123.0,x,,A\n,1.0,,B\nNA,,10.1/X,C\n,,,D\n1.51E+07,,,E\n"
+    assert [(c.pmid, bool(c.problem)) for c in read(table, "a/b.csv")] == [
+        ("123", False),
+        ("1.0", False),
+        ("10.1/X", False),
+        ("a/b.csv#4", False),
+        ("a/b.csv#5", True),
+    ]
+    assert [c.pmid for c in read('{"id":0,"text":"A"}\n{"id":12.0,"text":"B"}')] == ["0", "12"]
+
+
+def test_workbook_numbers_dates_and_several_sheets():
+    book = openpyxl.load_workbook(
+        io.BytesIO(
+            workbook(
+                [["id", "title", "date"], [123.0, 1984, date(2020, 3, 4), "a remark"], [45, "B"]],
+                [["title", "id"], ["C", "#N/A"]],
+            )
+        )
+    )
+    book.worksheets[1]["A3"].number_format = "00000"
+    book.save(out := io.BytesIO())
+    assert [(c.pmid, c.title, c.date) for c in read(out.getvalue())] == [
+        ("123", "1984", date(2020, 3, 4)),
+        ("00045", "B", None),
+        ("in#3", "C", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "uis", "names"),
+    [
+        ("D006801, D000069340", ["D006801", "D000069340"], ["D006801", "D000069340"]),
+        ("D006801:Humans; Sleep*; Sleep/*physiology", ["D006801", ""], ["Humans", "Sleep"]),
+        (
+            """["Practice Patterns, Physicians'", 'Rest']""",
+            ["", ""],
+            ["Practice Patterns, Physicians'", "Rest"],
+        ),
+        ("NA", [], []),
+    ],
+)
+def test_a_mesh_column(cell, uis, names):
+    [citation] = read(f"title\tmesh\nA\t{cell}\n")
+    assert (citation.heading_uis, citation.heading_names) == (uis, names)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    ["DB  - Embase\nKW  - Humans\nKW  - *Sleep", "DB  - PubMed\nKW  - Sleep", "KW  - Humans"],
+)
+def test_ris_keywords_are_not_headings_unless_medline_indexed_the_record(tags):
+    assert read(f"TY  - JOUR\nTI  - A\n{tags}\nER  - \n")[0].heading_names == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("20150807", date(2015, 8, 7)),
+        ("2015 Aug 15", date(2015, 8, 15)),
+        ("2015/03/04/", date(2015, 3, 4)),
+        ("15.8.2015", date(2015, 8, 15)),
+        ("03/04/2015", date(2015, 1, 1)),
+        ("1998 Spring", date(1998, 1, 1)),
+        ("2015///", date(2015, 1, 1)),
+        ("in press", None),
+    ],
+)
+def test_dates(text, expected):
+    assert as_date(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "abstract"),
+    [
+        ("Owls slept.", "", "Owls slept."),
+        ("[Naps].\n\nOwls slept.\n\nThey woke.\n", "[Naps].", "Owls slept. They woke."),
+        ("Owls slept and\nthen woke.", "", "Owls slept and then woke."),
+        ("Title: Naps\nAbstract: Owls slept.", "Naps", "Owls slept."),
+        ("Abstract\nOwls slept, twice.", "Abstract", "Owls slept, twice."),
+        ("<5% of owls slept.", "", "<5% of owls slept."),
+    ],
+)
+def test_plain_text_is_one_citation(text, title, abstract):
+    assert essentials(read(text, "a.txt")) == [("a.txt#1", title, abstract, [], None)]
+
+
+def test_one_citation_a_line():
+    citations = read("Owls slept.\n\nBats woke.\n", format="lines")
+    assert [(c.pmid, c.abstract) for c in citations] == [
+        ("in#1", "Owls slept."),
+        ("in#3", "Bats woke."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "problem"),
+    [
+        ('id,title\n1,"A\nB"\n2,B,C\n3,C\n', 4, "3 cells"),
+        ('id,title\n1,A\n2,"B"x\n3,C\n', 3, "quote"),
+        ("id,title\n1,A\n2,\n3,C\n", 3, "no title or abstract"),
+        ('{"title":"A"}\n{"title":\n{"title":"C"}', 2, "not JSON"),
+        ('{"title":"A"}\n{"title":"\\ud800"}\n{"title":"C"}', 2, "not JSON"),
+        ('{"title":"A"}\n' + "[" * 5000 + "]" * 5000 + '\n{"title":"C"}', 2, "not JSON"),
+        ('{"title":"A"}\n{"title":{"en":"B"}}\n{"title":"C"}', 2, "object stands where text"),
+        ('[{"title":"A"},\n\n5,{"title":"C"}]', 3, "not a JSON object"),
+        ("PMID- 1\nTI  - A\n\nPMID- 2\nPMID- 3\nTI  - C\n", 4, "no title or abstract"),
+        ("id,title\n1,A\n2," + "x" * 1_000_001 + "\n3,C\n", 3, "exceed"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_record_keeps_its_place_between_good_ones(text, line, problem):
+    first, bad, last = read(text)
+    assert (first.problem, bad.line, last.title) == (None, line, "C")
+    assert problem in bad.problem
+
+
+def test_a_ris_file_that_is_cut_off_spoils_only_its_last_record():
+    whole, cut = read(TEXT_SAMPLES["ris"] + "TY  - JOUR\nTI  - Ba")
+    assert (whole.problem, cut.line) == (None, 15)
+    assert "ends before" in cut.problem
+
+
+def test_quotes_in_unquoted_tsv_are_text():
+    assert read('id\ttitle\n1\t"Smart" pills\n')[0].title == '"Smart" pills'
+
+
+ENTITY = b'<!DOCTYPE worksheet [<!ENTITY a "b">]><worksheet'
+BAD_FILES = [
+    ("a.csv", lambda: "", "a.csv: the input is empty"),
+    ("a.csv", lambda: "id,name\n1,A\n", "title or abstract; the first row holds: id,name"),
+    ("a.csv", lambda: "id,Title,title\n1,A,B\n", "two columns are named"),
+    ("a.csv", lambda: 'id,title\n1,"A\n2,B\n', "a.csv, line 2: a quote opens"),
+    ("a.csv", lambda: "id,title\n" + "x" * 10_000_001, "line 2: the line is longer"),
+    ("a.json", lambda: '{"articles":[\n{"title":"A"},\n{"tit', "a.json, line 3: the JSON is cut"),
+    ("a.json", lambda: '[{"a":' + "[" * 2000, "nested deeper than 1,024"),
+    ("a.ris", lambda: "Nothing here", "holds no records"),
+    ("a.txt", lambda: "word\n" * 200_001, "input format 'lines'"),
+    ("a.txt", lambda: "@article{key,\n title={A}}", "this is BibTeX"),
+    ("a.txt", lambda: "1|Sleep|C0000001|5|MH||AB|MM\n", "this is MTI's output"),
+    ("a.png", lambda: "words", "not recognised"),
+    ("a.xml.gz", lambda: "Service unavailable", "XML is cut off or corrupt"),
+    ("a.xls", lambda: b"\xd0\xcf\x11\xe0", "save it as xlsx"),
+    ("a.xlsx", lambda: SAMPLES["xlsx"][:-50], "not a readable xlsx"),
+    (
+        "a.xlsx",
+        lambda: repacked(SAMPLES["xlsx"], "sheet3.xml", lambda xml: xml[:-99]),
+        "not a readable",
+    ),
+    (
+        "a.xlsx",
+        lambda: repacked(SAMPLES["xlsx"], "app.xml", lambda _: b" " * 21_000_000),
+        "unpacks to",
+    ),
+    (
+        "a.xlsx",
+        lambda: repacked(
+            SAMPLES["xlsx"], "sheet3.xml", lambda xml: xml.replace(b"<worksheet", ENTITY)
+        ),
+        "EntitiesForbidden",
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "message"), BAD_FILES)
+def test_a_bad_file_is_named_with_place_and_cause(name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content(), name)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from(list(SAMPLES)),
+    st.floats(0, 1),
+    st.integers(0, 40),
+    st.text('"\n,{}[]\\: 1é', max_size=3),
+)
+def test_damage_gives_citations_or_an_input_error(ending, where, removed, inserted):
+    content = SAMPLES[ending]
+    at = int(where * len(content))
+    try:
+        citations = read(content[:at] + inserted.encode() + content[at + removed :], f"in.{ending}")
+    except InputError as error:
+        assert str(error).startswith(f"in.{ending}")
+    else:
+        assert len(to_batch(citations)) == len(citations)
+
+
+@pytest.mark.parametrize("ending", ["nbib", "ris", "ohsumed", "csv", "jsonl", "json"])
+def test_memory_does_not_grow_with_the_file(ending):
+    def peak(count):
+        text = TEXT_SAMPLES[ending].replace("Owls", "Owls" * 500)
+        if ending == "json":
+            text = json.dumps({"articles": json.loads(text)["articles"] * count})
+        with open_bytes((text if ending == "json" else text * count).encode(), "in") as stream:
+            tracemalloc.start()
+            assert sum(1 for _ in read_citations(stream, "in")) == count
+            size = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        return size
+
+    assert peak(100) + 100_000 > peak(600)
+
+
+def test_files_folders_globs_and_standard_input(tmp_path, monkeypatch):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "x.txt").write_text(folder)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAMPLES["ris"])))
+    assert [c.pmid for c in read_files(["b", "-", "a/*.txt"])] == ["b/x.txt#1", "007", "a/x.txt#1"]
+    with pytest.raises(InputError, match=r"c\.ris: no such file"):
+        next(read_files(["a", "c.ris"]))
+
+
+def test_xml_and_plain_text_import_no_other_format(tmp_path):
+    (tmp_path / "a.xml").write_bytes(SAMPLES["xml"])
+    (tmp_path / "b.txt").write_text("Owls slept.")
+    script = (
+        "import sys; from metaindex.formats.inputs import read_files; "
+        "print(len(list(read_files(sys.argv[1:]))), "
+        "{'openpyxl', 'xlsxwriter', 'ijson', 'orjson', 'dateutil'} & set(sys.modules))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
+    assert output == "2 set()\n"
+
+
+def test_genuine_exports(shared_data):
+    text = gzip.decompress((shared_data / "formats/pubmed-export.nbib.gz").read_bytes()).decode()
+    citations = read(text)
+    assert len(citations) == text.count("\nPMID- ")
+    assert sum(bool(c.abstract) for c in citations) >= text.count("\nAB  - ")
+    assert not any(c.problem or set("".join(c.heading_names)) & set("*/") for c in citations)
+    review = list(read_files([shared_data / "formats/review-export.csv.gz"]))
+    assert review[0].pmid == "10051933"
+    assert all(c.title and c.pmid.isdecimal() and not c.problem for c in review)
