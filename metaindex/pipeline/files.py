@@ -1,0 +1,164 @@
+"""Lists input files, and runs a function over each of them on the executors."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from metaindex.errors import InputError
+from metaindex.formats.streams import is_data_file, local_files
+from metaindex.pipeline import storage
+from metaindex.pipeline.session import is_local, spark_session
+from metaindex.pipeline.tables import spark_schema_of
+
+# Spark hands a file to an executor as one JVM array.
+MAX_SHIPPED_BYTES = 2**31 - 1024
+# Small files share a task until it holds this much, since each task has a cost of its own.
+TASK_BYTES = 2 << 20
+HIDDEN = r"/[._][^/]*$"
+GLOB = r"[\\*?\[\]{}]"
+
+
+class InputFile(NamedTuple):
+    uri: str
+    # As the user wrote it, for messages.
+    name: str
+    size: int
+
+    @property
+    def base_name(self) -> str:
+        return self.name.rsplit("/", 1)[-1]
+
+
+# What `formats.streams.open_bytes` takes.
+Source = Path | bytes
+FileFunction = Callable[[InputFile, Source], Iterable[pa.RecordBatch]]
+
+
+def list_files(paths: Iterable[str | Path]) -> list[InputFile]:
+    """Expands files, folders and globs, local or remote, in the order given and once each."""
+    files: dict[str, InputFile] = {}
+    for given in map(str, paths):
+        if local := storage.local_path(given):
+            found = [
+                InputFile(f"file://{path.absolute()}", str(path), path.stat().st_size)
+                for path in local_files([local])
+            ]
+        else:
+            found = _remote_files(given)
+        files |= {file.uri: file for file in found}
+    return list(files.values())
+
+
+def _remote_files(pattern: str) -> list[InputFile]:
+    system, path = storage.hadoop(pattern)
+    named = system.exists(path) and system.getFileStatus(path).isFile()
+    matches = [system.getFileStatus(path)] if named else system.globStatus(path) or []
+    pending, found = [storage.entry_of(status) for status in matches], []
+    while pending:
+        entry = pending.pop()
+        if entry.is_folder:
+            pending += storage.entries(entry.uri)
+        elif named or is_data_file(entry.name):
+            found.append(InputFile(entry.uri, entry.uri, entry.size))
+    if not found:
+        cause = "the folder holds no data files" if matches else "no such file"
+        raise InputError(f"{pattern}: {cause}")
+    return sorted(found)
+
+
+def map_files(
+    files: Sequence[InputFile],
+    function: FileFunction,
+    schema: pa.Schema,
+    scratch: str | None = None,
+) -> DataFrame:
+    """The batches that `function(file, source)` yields for each of one or more files.
+
+    Executors on a cluster cannot be assumed to see the driver's disk, so local files are first
+    copied under `scratch`, a URI that they can reach.
+    """
+    spark = spark_session(*(file.uri for file in files))
+    on_disk = [file for file in files if is_local(spark) and file.uri.startswith("file:")]
+    shipped = sorted(set(files) - set(on_disk))
+    frames = [_map_on_disk(spark, on_disk, function, schema)] if on_disk else []
+    frames += [_map_shipped(spark, shipped, function, schema, scratch)] if shipped else []
+    return reduce(DataFrame.union, frames)
+
+
+def _map_on_disk(
+    spark: SparkSession, files: list[InputFile], function: FileFunction, schema: pa.Schema
+) -> DataFrame:
+    """Workers stream the files themselves: nothing crosses the JVM, and size has no limit."""
+    tasks: list[list[InputFile]] = []
+    filled = TASK_BYTES
+    # Largest first, so that the last tasks to start are the shortest.
+    for file in sorted(files, key=lambda file: -file.size):
+        if filled >= TASK_BYTES:
+            tasks.append([])
+            filled = 0
+        tasks[-1].append(file)
+        filled += file.size
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for number in batch["id"].to_pylist():
+                for file in tasks[number]:
+                    yield from function(file, Path(file.uri.removeprefix("file://")))
+
+    return spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(
+        run, spark_schema_of(schema)
+    )
+
+
+def _map_shipped(
+    spark: SparkSession,
+    files: list[InputFile],
+    function: FileFunction,
+    schema: pa.Schema,
+    scratch: str | None,
+) -> DataFrame:
+    by_uri = {_reachable(file, number, scratch): file for number, file in enumerate(files)}
+    by_key = {_key(uri): file for uri, file in by_uri.items()}
+    # Spark passes over empty and hidden files in silence, so the driver sends those.
+    passed_over = [uri for uri, file in by_uri.items() if not file.size or re.search(HIDDEN, uri)]
+    contents: list[Any] = []
+    if literal := [re.sub(GLOB, r"\\\g<0>", uri) for uri in by_uri if uri not in passed_over]:
+        read = spark.read.format("binaryFile").load(literal)
+        contents.append(read.selectExpr("path", "true AS encoded", "content"))
+    if passed_over:
+        rows = [(uri, False, storage.read_bytes(uri)) for uri in passed_over]
+        contents.append(spark.createDataFrame(rows, "path string, encoded boolean, content binary"))
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for path, encoded, content in zip(*batch.columns, strict=True):
+                uri = unquote(path.as_py()) if encoded.as_py() else path.as_py()
+                yield from function(by_key[_key(uri)], content.as_py())
+
+    return reduce(DataFrame.union, contents).mapInArrow(run, spark_schema_of(schema))
+
+
+def _key(uri: str) -> str:
+    return re.sub("/+", "/", uri)
+
+
+def _reachable(file: InputFile, number: int, scratch: str | None) -> str:
+    if file.size > MAX_SHIPPED_BYTES:
+        raise InputError(f"{file.name}: Spark cannot send a file over 2 GB to executors; split it")
+    local = storage.local_path(file.uri)
+    if local is None:
+        return file.uri
+    if scratch is None:
+        raise InputError(
+            f"{file.name}: executors may not see this machine's disk;"
+            " put the file on shared storage and give its URI"
+        )
+    copy = f"{scratch}/inputs/{number}"
+    storage.upload(local, copy)
+    return copy

@@ -1,0 +1,120 @@
+"""Small file operations on any file system that Spark can reach. Local ones need no JVM."""
+
+import re
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from py4j.protocol import Py4JJavaError
+
+from metaindex.errors import SetupError
+
+SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
+
+
+class Entry(NamedTuple):
+    uri: str
+    size: int
+    modified: float
+    is_folder: bool
+
+    @property
+    def name(self) -> str:
+        return self.uri.rsplit("/", 1)[-1]
+
+
+def to_uri(place: str | Path) -> str:
+    """Hadoop's spelling of a path or URI: it has a scheme, and nothing is percent-encoded."""
+    local = local_path(str(place))
+    return str(place).rstrip("/") if local is None else f"file://{local.resolve()}"
+
+
+def local_path(uri: str) -> Path | None:
+    if uri.startswith("file:/"):
+        return Path("/" + uri.removeprefix("file:").lstrip("/"))
+    return None if SCHEME.match(uri) else Path(uri).expanduser()
+
+
+def hadoop(uri: str) -> tuple[Any, Any]:
+    """Hadoop's FileSystem and Path objects for a URI."""
+    from metaindex.pipeline.session import spark_session
+
+    context: Any = spark_session(uri).sparkContext
+    path = getattr(context._jvm, "org.apache.hadoop.fs.Path")(uri)
+    try:
+        return path.getFileSystem(context._jsc.hadoopConfiguration()), path
+    except Py4JJavaError as error:
+        hint = "; for S3, write s3a://" if uri.startswith("s3:") else ""
+        raise SetupError(f"{uri}: {error.java_exception.getMessage()}{hint}") from None
+
+
+def entry_of(status: Any) -> Entry:
+    uri = status.getPath().toString()
+    return Entry(uri, status.getLen(), status.getModificationTime() / 1000, status.isDirectory())
+
+
+def exists(uri: str) -> bool:
+    if local := local_path(uri):
+        return local.exists()
+    system, path = hadoop(uri)
+    return system.exists(path)
+
+
+def entries(uri: str) -> list[Entry]:
+    """What a folder holds, by name; nothing if it is absent."""
+    if not exists(uri):
+        return []
+    if local := local_path(uri):
+        found = [(child, child.lstat()) for child in sorted(local.iterdir())]
+        return [Entry(f"file://{c}", s.st_size, s.st_mtime, c.is_dir()) for c, s in found]
+    system, path = hadoop(uri)
+    return sorted(map(entry_of, system.listStatus(path)))
+
+
+def delete(uri: str) -> None:
+    """Removes a file or a whole folder, if it is there."""
+    local = local_path(uri)
+    if local is None:
+        system, path = hadoop(uri)
+        system.delete(path, True)
+    elif local.is_dir():
+        shutil.rmtree(local)
+    else:
+        local.unlink(missing_ok=True)
+
+
+def read_bytes(uri: str) -> bytes:
+    if local := local_path(uri):
+        return local.read_bytes()
+    system, path = hadoop(uri)
+    stream = system.open(path)
+    try:
+        return bytes(stream.readAllBytes())
+    finally:
+        stream.close()
+
+
+def read_text(uri: str) -> str:
+    return read_bytes(uri).decode()
+
+
+def write_text(uri: str, text: str) -> None:
+    """On a local disk and on S3, readers see the old text or the new, never a part."""
+    if local := local_path(uri):
+        local.parent.mkdir(parents=True, exist_ok=True)
+        partial = local.with_name(f".{local.name}.{uuid.uuid4().hex}")
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(local)
+        return
+    system, path = hadoop(uri)
+    stream = system.create(path, True)
+    try:
+        stream.write(text.encode())
+    finally:
+        stream.close()
+
+
+def upload(source: Path, uri: str) -> None:
+    system, path = hadoop(uri)
+    system.copyFromLocalFile(False, True, hadoop(to_uri(source))[1], path)

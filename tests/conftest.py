@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pytest
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """The one session of the test run; the code under test finds it by itself."""
+    from metaindex.pipeline.session import spark_session
+
+    session = spark_session()
+    session.conf.set("spark.sql.execution.arrow.pyspark.validateSchema.enabled", "true")
+    return session
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data in ../shared/data is absent")
+    return SHARED_DATA
