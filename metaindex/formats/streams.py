@@ -1,6 +1,7 @@
 """Opens input files, gzipped or not, and names the file when reading fails."""
 
 import glob
+import hashlib
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,15 @@ def open_bytes(source: Path | bytes | BinaryIO, name: str) -> Iterator[io.Buffer
     except (igzip.BadGzipFile, isal_zlib.error) as error:
         raise InputError(f"{name}: the compressed file is corrupt ({error})") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+
+
+def checksum_of(source: Path | bytes, name: str) -> str:
+    """SHA-256 of the bytes as stored."""
+    try:
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
 
 

@@ -2,7 +2,10 @@
 
 import re
 import shutil
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -113,6 +116,19 @@ def write_text(uri: str, text: str) -> None:
         stream.write(text.encode())
     finally:
         stream.close()
+
+
+@contextmanager
+def local_copy(uri: str) -> Iterator[Path]:
+    """The file itself if it is local, else a temporary copy."""
+    if local := local_path(uri):
+        yield local
+        return
+    system, path = hadoop(uri)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "copy")
+        system.copyToLocalFile(False, path, hadoop(to_uri(copy))[1], True)
+        yield copy
 
 
 def upload(source: Path, uri: str) -> None:

@@ -83,6 +83,11 @@ class Workspace:
         """A URI inside the workspace, for Spark or for the functions of `storage`."""
         return "/".join([self.uri, *parts])
 
+    def owns(self, uri: str) -> bool:
+        """Whether a file is one of the workspace's own, and so no input."""
+        inside = storage.to_uri(uri).removeprefix(f"{self.uri}/")
+        return inside.split("/")[0] in (STAMP, "writer.lock", "leases", "scratch", "tables")
+
     def location(self, table: Table) -> str:
         return self.path("tables", table.name)
 
