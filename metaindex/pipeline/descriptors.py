@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from metaindex.errors import InputError
 from metaindex.formats.mesh import SCHEMA, SUPPLEMENTARY, TOPICAL, read_mesh, year_in_name
 from metaindex.formats.streams import checksum_of, open_bytes
-from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.pipeline import storage
 from metaindex.pipeline.files import InputFile
 from metaindex.pipeline.tables import CITATIONS, DESCRIPTORS
@@ -125,8 +124,7 @@ def _from_citations(workspace: Workspace) -> pa.Table:
     uses = pairs.groupBy("heading_uis", "heading_names").count().toArrow()
     # Sorted, so that ties between spellings fall the same way at any partition count.
     counted = sorted(zip(*uses.to_pydict().values(), strict=True))
-    ui_of = {name.lower(): ui for ui, name in CHECK_TAGS.items()}
-    ui_of |= {name.lower(): ui for ui, name, _ in counted if ui}
+    ui_of = {name.lower(): ui for ui, name, _ in counted if ui}
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for ui, name, count in counted:
         if ui or name:
