@@ -19,7 +19,8 @@ def heading_rows(suggestions: Iterable[Suggestion], details: bool) -> Iterator[S
     yield header
     for suggestion in suggestions:
         citation = suggestion.citation
-        start = (citation.pmid, citation.title)
+        # Python's csv may leave a carriage return unquoted, and so start a row with any text.
+        start = (citation.pmid.replace("\r", " "), citation.title.replace("\r", " "))
         if not suggestion.headings:
             row = (*start, "", "", "", "", citation.problem or "")
             yield row + ("",) * (len(header) - len(row))

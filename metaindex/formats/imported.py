@@ -55,6 +55,8 @@ def _rows(source: Source) -> Iterator[Row]:
         from metaindex.formats.xlsx import read_xlsx
 
         return read_xlsx(source, LAYOUT)
+    if not head:
+        return iter(())
     if MTI_ROW.search(head):
         from metaindex.formats.mti import read_mti
 
@@ -101,6 +103,8 @@ def _parse(row: Row) -> tuple[str, list[str], float]:
 
 
 def _score(text: str) -> float:
+    if not text:
+        raise BadValueError("the row has a heading and no score")
     if COMMA_EITHER_WAY.fullmatch(text):
         raise BadValueError(f"the comma in the score {text} could mark decimals or thousands")
     try:

@@ -9,7 +9,8 @@ from metaindex.formats.source import Source
 from metaindex.formats.tagged import TaggedRecord
 from metaindex.formats.values import as_date, as_headings
 
-TAG = re.compile(r"([A-Z]{4}|[A-Z]{3} |[A-Z]{2}  )-(?: |$)")
+# A word processor may have swapped in no-break spaces and a longer dash.
+TAG = re.compile(r"([A-Z]{4}|[A-Z]{3}\s|[A-Z]{2}\s\s)[-\u2013](?:\s|$)")
 
 
 def read_nbib(source: Source) -> Iterator[Citation]:
@@ -19,8 +20,12 @@ def read_nbib(source: Source) -> Iterator[Citation]:
         if not abstract and record.first("OABL") in ("", "eng"):
             abstract = record.first("OAB")
         uis, names = as_headings(record.all("MH"))
+        if " " in (pmid := record.first("PMID")):
+            problem = "the line after the PMID has no tag"
+            yield Citation(pmid.split()[0], line=record.line, problem=problem)
+            continue
         yield Citation(
-            record.first("PMID") or source.made_up_id(number),
+            pmid or source.made_up_id(number),
             record.first("TT") if title in EMPTY_TITLES else title,
             TRUNCATION_NOTE.sub("", abstract) if abstract.endswith(")") else abstract,
             record.first("JT", "TA"),

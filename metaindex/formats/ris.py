@@ -10,7 +10,8 @@ from metaindex.formats.suggestions import Suggestion
 from metaindex.formats.tagged import TaggedRecord
 from metaindex.formats.values import as_date, as_headings, one_line
 
-TAG = re.compile(r"([A-Z][A-Z0-9])(  ?)-(?: |$)")
+# A word processor may have swapped in no-break spaces and a longer dash.
+TAG = re.compile(r"([A-Z][A-Z0-9])(\s\s?)[-\u2013](?:\s|$)")
 FROM_MEDLINE = re.compile(r"pubmed|medline|^nlm$", re.IGNORECASE)
 PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
 # Indexers give these, and authors hardly ever.

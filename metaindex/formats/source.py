@@ -52,7 +52,7 @@ class Source:
                 yield number, piece.removeprefix(BYTE_ORDER_MARK)
                 number += piece[-1] == "\n"
         except UnicodeError:
-            cause = f"this is not {self.encoding.upper()} text"
+            cause = f"this is not {self.encoding.upper()} text, or holds a null character"
             advice = "save the file as UTF-8, or give its encoding, such as cp1252 or utf-16"
             raise self.error(number, f"{cause}; {advice}") from None
         finally:

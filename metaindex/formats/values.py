@@ -2,11 +2,13 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
 # What R, pandas, databases and spreadsheets write for an empty cell.
 MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-", "\\N"])
+CELL_ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 UI = re.compile(r"D\d{6}(?:\d{3})?")
 UI_LIST = re.compile(rf"(?:{UI.pattern}[\s,]*)+")
 UI_AND_NAME = re.compile(rf"({UI.pattern})(?:\s*:\s*(.*))?", re.IGNORECASE)
@@ -17,6 +19,8 @@ FORMATTED_PMID = re.compile(
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
 MAX_DATE_CHARACTERS = 40
+DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\.")
+SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
 
 
 class BadValueError(ValueError):
@@ -33,7 +37,7 @@ def as_text(value: object) -> str:
     """A cell or a JSON scalar as text. A whole number has no decimal point."""
     if isinstance(value, str):
         text = value.strip()
-        return "" if len(text) < 5 and text in MISSING else text
+        return "" if len(text) < 8 and (text in MISSING or text in CELL_ERRORS) else text
     if isinstance(value, list | dict):
         raise BadValueError("a list or object stands where text should")
     if isinstance(value, float) and value.is_integer():
@@ -45,11 +49,11 @@ def as_text(value: object) -> str:
 
 def as_pmid(text: str) -> str:
     """Undoes number formatting, as in 15109919.0 or 15,109,919. Other text stays as it is."""
-    if text.isdecimal():
+    if text.isascii() and text.isdecimal():
         return text
     if ROUNDED_NUMBER.fullmatch(text):
         raise BadValueError(f"a spreadsheet has rounded the PMID to {text}; format it as text")
-    formatted = FORMATTED_PMID.fullmatch(one_line(text))
+    formatted = FORMATTED_PMID.fullmatch(one_line(unicodedata.normalize("NFKC", text)))
     return re.sub(r"\D", "", formatted[1]) if formatted else text
 
 
@@ -60,6 +64,8 @@ def as_date(text: str) -> datetime.date | None:
 
 @lru_cache(maxsize=1 << 15)
 def _parse_date(text: str) -> datetime.date | None:
+    if len(text) == 5 and text.isdecimal():
+        return SPREADSHEET_DAY_ZERO + datetime.timedelta(int(text))
     try:
         return datetime.date.fromisoformat(text[:10])
     except ValueError:
@@ -69,7 +75,8 @@ def _parse_date(text: str) -> datetime.date | None:
     from dateutil import parser
 
     new_year = datetime.datetime(int(year[0]), 1, 1)
-    orders = (False,) if year.start() == 0 else (False, True)
+    # The day follows the month after a leading year, and precedes it wherever dots are used.
+    orders = [False] if year.start() == 0 else [True] if DOTTED_DATE.match(text) else [False, True]
     try:
         readings = {
             parser.parse(text.rstrip("/"), default=new_year, dayfirst=order, ignoretz=True).date()

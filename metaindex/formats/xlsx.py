@@ -28,19 +28,18 @@ Cells = tuple[int, Sequence[object]]
 
 def read_xlsx(source: Source, layout: Layout) -> Iterator[Row]:
     """The rows of each visible sheet that has a header."""
-    import openpyxl
+    from metaindex.formats.xlsx_strings import LeanReader
 
     # A zip's directory is at its end, and standard input cannot seek.
-    with tempfile.TemporaryFile() as copy:
+    with tempfile.TemporaryFile() as copy, tempfile.TemporaryFile() as scratch:
         while copy.tell() <= MAX_BYTES and (block := source.stream.read(1 << 20)):
             copy.write(block)
         try:
             _check_size(copy, source.name)
             with warnings.catch_warnings(action="ignore"):
-                book = openpyxl.load_workbook(
-                    copy, read_only=True, data_only=True, keep_links=False
-                )
-            with closing(book):
+                reader = LeanReader(copy, source.name, scratch)
+                reader.read()
+            with closing(reader.wb) as book:
                 sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
                 yield from _read_sheets(sheets, layout, source.name)
         except (*DAMAGE, EOFError, RuntimeError) as error:
@@ -101,31 +100,38 @@ def write_xlsx(rows: Iterable[Sequence[object]], out: IO[bytes], widths: Sequenc
     """The first row is the header. Rows that a sheet has no room for go on to another."""
     import xlsxwriter
 
-    remaining = iter(rows)
-    header = next(remaining)
     with tempfile.TemporaryDirectory() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        with xlsxwriter.Workbook(out, options) as book:
-            bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
+        try:
+            with xlsxwriter.Workbook(out, options) as book:
+                _fill(book, iter(rows), widths)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            # It wraps the OSError, such as a full disk, that callers know how to report.
+            raise error.args[0] from None
 
-            def new_sheet() -> Any:
-                sheet = book.add_worksheet()
-                for column, width in enumerate(widths):
-                    sheet.set_column(column, column, width)
-                sheet.write_row(0, 0, header, bold)
-                sheet.freeze_panes(1, 0)
-                return sheet
 
-            sheet, number = new_sheet(), 0
-            for row in remaining:
-                number += 1
-                if number == ROWS_PER_SHEET:
-                    sheet, number = new_sheet(), 1
-                for column, cell in enumerate(row):
-                    if isinstance(cell, float | int):
-                        sheet.write_number(number, column, cell)
-                    elif cell:
-                        sheet.write_string(number, column, _inert(str(cell)), text)
+def _fill(book: Any, rows: Iterator[Sequence[object]], widths: Sequence[int]) -> None:
+    header = next(rows)
+    bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
+
+    def new_sheet() -> Any:
+        sheet = book.add_worksheet()
+        for column, width in enumerate(widths):
+            sheet.set_column(column, column, width)
+        sheet.write_row(0, 0, header, bold)
+        sheet.freeze_panes(1, 0)
+        return sheet
+
+    sheet, number = new_sheet(), 0
+    for row in rows:
+        number += 1
+        if number == ROWS_PER_SHEET:
+            sheet, number = new_sheet(), 1
+        for column, cell in enumerate(row):
+            if isinstance(cell, float | int):
+                sheet.write_number(number, column, cell)
+            elif cell:
+                sheet.write_string(number, column, _inert(str(cell)), text)
 
 
 def _inert(text: str) -> str:

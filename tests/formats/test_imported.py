@@ -94,13 +94,14 @@ def test_workbook_without_scores():
     ("text", "message"),
     [
         ("id,heading,score\n1,Sleep,high\n", "line 2: the score 'high' is not a number"),
-        ("id,heading,score\n1,Sleep,nan\n", "line 2: the score"),
-        ("id,heading,score\n1,Sleep\n", "line 2: the score"),
+        ("id,heading,score\n1,Sleep,inf\n", "line 2: the score"),
+        ("id,heading,score\n1,Sleep\n", "line 2: the row has a heading and no score"),
         ("id;heading;score\n1;Sleep;1,234\n", "line 2: the comma"),
         ("id,heading,score\n1,Child, Preschool,0.5\n", "line 2: the row has 4 cells"),
         ("id,heading\n,Sleep\n", "line 2: the row has no id"),
         ("1,Sleep,0.5\n", "column named id and one named heading"),
         ("id,heading\n", "holds no predictions"),
+        ("", "holds no predictions"),
         (MTI + "4|Sleep|C00", "line 12: MTI's detailed output has 8 fields"),
     ],
 )

@@ -9,6 +9,7 @@ from datetime import date
 
 import openpyxl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -139,7 +140,7 @@ def test_another_encoding_is_refused_until_it_is_named(encoding):
 
 
 def test_ids_stay_text_and_missing_ones_are_made_up():
-    table = "pmid,id,doi,title\n123.0,x,,A\n,1.0,,B\nNA,,10.1/X,C\n,,,D\n1.51E+07,,,E\n"
+    table = "pmid,id,doi,title\n123.0,x,,A\n,1.0,,B\nNA,#REF!,10.1/X,C\n,,,D\n1.51E+07,,,E\n"
     assert [(c.pmid, bool(c.problem)) for c in read(table, "a/b.csv")] == [
         ("123", False),
         ("1.0", False),
@@ -148,6 +149,14 @@ def test_ids_stay_text_and_missing_ones_are_made_up():
         ("a/b.csv#5", True),
     ]
     assert [c.pmid for c in read('{"id":0,"text":"A"}\n{"id":12.0,"text":"B"}')] == ["0", "12"]
+
+
+def test_workbook_with_shared_and_rich_text():
+    with xlsxwriter.Workbook(out := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["title", "Café\rowls", "B", "Café\rowls"])
+        sheet.write_rich_string(4, 0, "CO", book.add_format({"font_script": 2}), "2", " in bats")
+    assert [c.title for c in read(out.getvalue())] == ["Café owls", "B", "Café owls", "CO2 in bats"]
 
 
 def test_workbook_numbers_dates_and_several_sheets():
@@ -200,7 +209,9 @@ def test_ris_keywords_are_not_headings_unless_medline_indexed_the_record(tags):
         ("20150807", date(2015, 8, 7)),
         ("2015 Aug 15", date(2015, 8, 15)),
         ("2015/03/04/", date(2015, 3, 4)),
-        ("15.8.2015", date(2015, 8, 15)),
+        ("4.3.2015", date(2015, 3, 4)),
+        ("15/8/2015", date(2015, 8, 15)),
+        ("42231", date(2015, 8, 15)),
         ("03/04/2015", date(2015, 1, 1)),
         ("1998 Spring", date(1998, 1, 1)),
         ("2015///", date(2015, 1, 1)),
@@ -246,6 +257,7 @@ def test_one_citation_a_line():
         ('{"title":"A"}\n{"title":{"en":"B"}}\n{"title":"C"}', 2, "object stands where text"),
         ('[{"title":"A"},\n\n5,{"title":"C"}]', 3, "not a JSON object"),
         ("PMID- 1\nTI  - A\n\nPMID- 2\nPMID- 3\nTI  - C\n", 4, "no title or abstract"),
+        ("PMID- 1\nTI  - A\n\nPMID- 2\nTI: B\n\nPMID- 3\nTI  - C\n", 4, "has no tag"),
         ("id,title\n1,A\n2," + "x" * 1_000_001 + "\n3,C\n", 3, "exceed"),
     ],
     ids=lambda value: str(value)[:20],
@@ -260,6 +272,12 @@ def test_a_ris_file_that_is_cut_off_spoils_only_its_last_record():
     whole, cut = read(TEXT_SAMPLES["ris"] + "TY  - JOUR\nTI  - Ba")
     assert (whole.problem, cut.line) == (None, 15)
     assert "ends before" in cut.problem
+
+
+@pytest.mark.parametrize("ending", ["nbib", "ris"])
+def test_tags_that_a_word_processor_has_touched(ending):
+    text = TEXT_SAMPLES[ending].replace(f"  - {TITLE}", f"\xa0 \u2013\xa0{TITLE}")
+    assert essentials(read(text)) == EXPECTED
 
 
 def test_quotes_in_unquoted_tsv_are_text():

@@ -87,6 +87,10 @@ def test_csv_cells_cannot_be_formulas(text):
     assert (row[0], row[1], row[4]) == (f"'{text}", f"'{text}", "-1.0")
 
 
+def test_a_carriage_return_cannot_start_a_row():
+    assert written("csv", [Suggestion(Citation("a\r=1"))]).splitlines()[1:] == [b"a =1,,,,,,"]
+
+
 @pytest.mark.parametrize("text", ["007", "=1+1", "{=A1}", "1e5", "http://a.example", "<r>&</r>"])
 def test_xlsx_cells_stay_text(text):
     content = written("xlsx", [Suggestion(Citation(text, text), [REST])])
