@@ -6,7 +6,7 @@ from datetime import date
 from typing import IO
 
 from metaindex.formats.citations import AUTOMATED, CURATED, HUMAN, Citation
-from metaindex.formats.xml import Element, iter_records, text_of
+from metaindex.formats.xml import Element, iter_records, line_of, text_of
 
 ROOTS = ("PubmedArticleSet", "MedlineCitationSet", "PubmedArticle", "MedlineCitation")
 RECORDS = ("PubmedArticle", "PubmedBookArticle", "MedlineCitation", "DeleteCitation")
@@ -23,15 +23,22 @@ def read_pubmed(stream: IO[bytes], name: str) -> Iterator[Citation]:
     """Yields records in file order. Raises InputError, perhaps late, if the file is damaged."""
     for record in iter_records(stream, name, ROOTS, RECORDS):
         tag = record.tag
-        if tag == "MedlineCitation":
+        if tag == "PubmedArticle":
+            yield _article(record)
+        elif tag == "MedlineCitation":
             yield _citation(record)
         elif tag == "DeleteCitation":
-            yield from (_identified(pmid, pmid)._replace(deleted=True) for pmid in record)
-        elif tag == "PubmedBookArticle":
+            for pmid in record.iterchildren("PMID"):
+                yield _identified(pmid, pmid)._replace(deleted=True)
+        else:
             yield _book(record)
-        elif next(record.iterchildren("MedlineCitation"), None) is None:
-            line = record.sourceline or 0
-            yield Citation("", line=line, problem="the PubmedArticle has no MedlineCitation")
+
+
+def _article(record: Element) -> Citation:
+    for child in record:
+        if child.tag == "MedlineCitation":
+            return _citation(child)
+    return Citation("", line=line_of(record), problem="the PubmedArticle has no MedlineCitation")
 
 
 def _children(element: Element | None) -> dict[object, Element]:
@@ -40,7 +47,7 @@ def _children(element: Element | None) -> dict[object, Element]:
 
 
 def _identified(pmid: Element | None, record: Element) -> Citation:
-    line = record.sourceline or 0
+    line = line_of(record)
     number = "" if pmid is None else (pmid.text or "").strip()
     if pmid is None or not number:
         return Citation("", line=line, problem="the record has no PMID")

@@ -142,6 +142,7 @@ def _last_words(words: DataFrame, baseline: int) -> DataFrame:
     # A deletion, which has no hash, beats a record in the same file.
     latest = "nlm_number DESC, load DESC, file DESC, content_hash IS NULL DESC, position DESC"
     current = f"nlm_number = 0 OR nlm_number >= {baseline * FILES_A_YEAR}"
+    highest = "present DESC, version DESC"
     return (
         words.repartition("pmid")
         .selectExpr("*", f"row_number() OVER (PARTITION BY pmid, version ORDER BY {latest}) AS age")
@@ -149,7 +150,7 @@ def _last_words(words: DataFrame, baseline: int) -> DataFrame:
         .selectExpr("*", f"content_hash IS NOT NULL AND ({current}) AS present")
         .selectExpr(
             "* EXCEPT (age)",
-            "row_number() OVER (PARTITION BY pmid ORDER BY present DESC, version DESC) = 1 AS first",
+            f"row_number() OVER (PARTITION BY pmid ORDER BY {highest}) = 1 AS first",
         )
         .selectExpr("*", "first AND present AS live")
     )

@@ -41,7 +41,7 @@ def spark_session(*uris: str) -> SparkSession:
 
 def is_local(spark: SparkSession) -> bool:
     """Whether tasks run inside the driver, and so see its disk."""
-    return _is_local_master(spark.sparkContext.master)
+    return _is_local_master(spark.sparkContext.master or "")
 
 
 def _is_local_master(master: str) -> bool:
