@@ -12,6 +12,10 @@ def spark():
 
     session = spark_session()
     session.conf.set("spark.sql.execution.arrow.pyspark.validateSchema.enabled", "true")
+    # On tables of a few rows, compiling and replanning each query costs more than running it.
+    session.conf.set("spark.sql.codegen.wholeStage", "false")
+    session.conf.set("spark.sql.adaptive.enabled", "false")
+    session.conf.set("spark.sql.shuffle.partitions", "2")
     return session
 
 

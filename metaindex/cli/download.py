@@ -1,5 +1,51 @@
-"""Commands."""
+"""The `download` command."""
+
+import json
+import sys
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from metaindex.cli.options import Json
+
 app = typer.Typer()
+
+
+class Kind(StrEnum):
+    baseline = "baseline"
+    updates = "updates"
+    mesh = "mesh"
+
+
+@app.command()
+def download(
+    kind: Annotated[Kind, typer.Argument(help="What to fetch.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to keep the files.")],
+    url: Annotated[
+        str | None,
+        typer.Option("--url", "--mirror", help="The folder that lists the files, if not NLM's."),
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Take only this many files, from the first.")
+    ] = None,
+    supplementary: Annotated[
+        bool, typer.Option("--supplementary", help="With mesh: also the supplementary concepts.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Fetch PubMed's baseline or update files, or MeSH. Run it again to resume or catch up."""
+    from metaindex.pipeline import download as job
+
+    summary = job.download(kind.value, folder, url, limit, supplementary)
+    if as_json:
+        print(json.dumps(asdict(summary)))
+    else:
+        print(f"Files fetched: {len(summary.fetched):,} ({summary.bytes / 1e6:,.1f} MB)")
+        print(f"Files already in {folder}: {summary.already_present:,}")
+    for failure in summary.failed:
+        print(f"metaindex: {failure}", file=sys.stderr)
+    if summary.failed:
+        raise typer.Exit(1)

@@ -21,7 +21,6 @@ MAX_SHIPPED_BYTES = 2**31 - 1024
 # Small files share a task until it holds this much, since each task has a cost of its own.
 TASK_BYTES = 2 << 20
 HIDDEN = r"/[._][^/]*$"
-GLOB = r"[\\*?\[\]{}]"
 
 
 class InputFile(NamedTuple):
@@ -128,7 +127,7 @@ def _map_shipped(
     # Spark passes over empty and hidden files in silence, so the driver sends those.
     passed_over = [uri for uri, file in by_uri.items() if not file.size or re.search(HIDDEN, uri)]
     contents: list[Any] = []
-    if literal := [re.sub(GLOB, r"\\\g<0>", uri) for uri in by_uri if uri not in passed_over]:
+    if literal := [storage.literal(uri) for uri in by_uri if uri not in passed_over]:
         read = spark.read.format("binaryFile").load(literal)
         contents.append(read.selectExpr("path", "true AS encoded", "content"))
     if passed_over:

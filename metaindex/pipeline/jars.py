@@ -29,6 +29,11 @@ MODULE = """<ivy-module version="2.0">
 </ivy-module>"""
 # Delta's other dependencies are older copies of Spark's own, and break it if they come first.
 DELTA_ALONE = r'<exclude org="(?!io\.delta$).*" matcher="regexp"/>'
+BUSIEST = (
+    "spark-catalyst_", "spark-sql_", "scala-library-", "spark-core_", "spark-sql-api_",
+    "spark-common-utils", "hadoop-client-", "scala-reflect-", "jackson-databind-", "parquet-",
+    "log4j-core-", "janino-",
+)  # fmt: skip
 
 
 def needed_jars(s3: bool = False) -> list[Path]:
@@ -46,6 +51,12 @@ def needed_jars(s3: bool = False) -> list[Path]:
         hadoop = _spark_jar("hadoop-client-api").stem.rsplit("-", 1)[1]
         jars += _cached("org.apache.hadoop", "hadoop-aws", hadoop)
     return jars
+
+
+def busiest_jars() -> list[Path]:
+    """The JVM searches Spark's 280 jars in turn for each class, so these should come first."""
+    folder = Path(_find_spark_home(), "jars")
+    return [jar for prefix in BUSIEST for jar in sorted(folder.glob(f"{prefix}*.jar"))]
 
 
 def _spark_jar(name: str) -> Path:

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import IO
 
@@ -14,16 +15,21 @@ from pyspark.sql import SparkSession
 
 from metaindex.conf_files import conf_path
 from metaindex.errors import SetupError
-from metaindex.pipeline.jars import needed_jars
+from metaindex.pipeline.jars import busiest_jars, needed_jars
 from metaindex.pipeline.java import find_java
 
 Settings = dict[str, str]
 
+_starting = threading.Lock()
+
 
 def spark_session(*uris: str) -> SparkSession:
     """Starts Spark, or returns the running session. Pass the places it must reach, if remote."""
-    if (running := SparkSession._instantiatedSession) is not None:
-        return running
+    with _starting:
+        return SparkSession._instantiatedSession or _start(uris)
+
+
+def _start(uris: tuple[str, ...]) -> SparkSession:
     settings = _read_settings(conf_path("spark.conf"))
     if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
         _start_jvm(settings, s3=any(uri.startswith("s3a:") for uri in uris))
@@ -67,7 +73,7 @@ def _start_jvm(common: Settings, s3: bool) -> None:
     master = os.environ.get("METAINDEX_MASTER") or "local[*]"
     jars = [str(jar) for jar in needed_jars(s3)]
     settings = common | {"spark.master": master, "spark.app.name": "metaindex"}
-    settings["spark.driver.extraClassPath"] = os.pathsep.join(jars)
+    settings["spark.driver.extraClassPath"] = os.pathsep.join([*map(str, busiest_jars()), *jars])
     if _is_local_master(master):
         settings |= _read_settings(conf_path("spark-local.conf"))
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"

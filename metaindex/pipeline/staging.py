@@ -19,6 +19,7 @@ from metaindex.errors import InputError
 from metaindex.formats import citations
 from metaindex.formats.inputs import read_citations
 from metaindex.formats.streams import checksum_of, open_bytes
+from metaindex.pipeline import storage
 from metaindex.pipeline.files import InputFile, Source, map_files
 from metaindex.pipeline.nlm_files import nlm_number
 
@@ -99,7 +100,8 @@ def materialise(frame: DataFrame, uri: str, **totals: Column) -> tuple[DataFrame
     observation = Observation()
     observed = frame.observe(observation, *(total.alias(name) for name, total in totals.items()))
     observed.write.option("parquet.enable.dictionary", "false").parquet(uri)
-    return frame.sparkSession.read.schema(frame.schema).parquet(uri), observation.get
+    stored = frame.sparkSession.read.schema(frame.schema).parquet(storage.literal(uri))
+    return stored, observation.get
 
 
 def _parse(

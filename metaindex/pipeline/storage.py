@@ -14,6 +14,7 @@ from py4j.protocol import Py4JJavaError
 from metaindex.errors import SetupError
 
 SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
+UPLOAD_CHUNK_BYTES = 4 << 20
 
 
 class Entry(NamedTuple):
@@ -37,6 +38,11 @@ def local_path(uri: str) -> Path | None:
     if uri.startswith("file:/"):
         return Path("/" + uri.removeprefix("file:").lstrip("/"))
     return None if SCHEME.match(uri) else Path(uri).expanduser()
+
+
+def literal(uri: str) -> str:
+    """For Spark's file readers, which take every path as a glob."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri)
 
 
 def hadoop(uri: str) -> tuple[Any, Any]:
@@ -133,4 +139,10 @@ def local_copy(uri: str) -> Iterator[Path]:
 
 def upload(source: Path, uri: str) -> None:
     system, path = hadoop(uri)
-    system.copyFromLocalFile(False, True, hadoop(to_uri(source))[1], path)
+    stream = system.create(path, True)
+    try:
+        with source.open("rb") as content:
+            while chunk := content.read(UPLOAD_CHUNK_BYTES):
+                stream.write(chunk)
+    finally:
+        stream.close()

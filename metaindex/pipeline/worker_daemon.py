@@ -10,6 +10,9 @@ if __name__ == "__main__":
     sys.path[:] = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
     sys.path_importer_cache.clear()
 
+    # Imported once here, and not by each worker.
+    import pandas  # noqa: F401
+    import pyarrow.compute  # noqa: F401
     from pyspark import daemon
 
     daemon.manager()

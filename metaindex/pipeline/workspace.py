@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+from py4j.protocol import Py4JJavaError
 
 from metaindex.errors import MetaindexError, WorkspaceError
 from metaindex.pipeline import storage
+from metaindex.pipeline.failures import explained
 from metaindex.pipeline.locks import writer_lock
 from metaindex.pipeline.tables import RUNS, Table
 
@@ -67,6 +69,9 @@ class Workspace:
             found = int(json.loads(storage.read_text(stamp))["format"])
         except OSError as error:
             raise WorkspaceError(f"{uri}: cannot be a workspace ({error.strerror})") from None
+        except Py4JJavaError as error:
+            cause = str(error.java_exception.toString()).splitlines()[0]
+            raise WorkspaceError(f"{uri}: cannot be reached ({cause})") from None
         except (ValueError, KeyError, TypeError):
             raise WorkspaceError(f"{uri}: {STAMP} is damaged") from None
         if found > FORMAT_VERSION:
@@ -175,12 +180,15 @@ class Workspace:
             run = Run(name, f"{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", started)
             try:
                 yield run
-            except Exception as error:
+            except Exception as raised:
+                error = explained(raised)
                 run.error = str(error) if isinstance(error, MetaindexError) else repr(error)[:2000]
                 # Spark itself may be what failed, and the first error is the one to show.
                 with suppress(Exception):
                     self._record(run)
-                raise
+                if error is raised:
+                    raise
+                raise error from raised
             self._record(run)
 
     def _record(self, run: Run) -> None:

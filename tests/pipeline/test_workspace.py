@@ -1,0 +1,174 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pyarrow as pa
+import pytest
+
+from metaindex.errors import InputError, SetupError, WorkspaceError
+from metaindex.formats.citations import Citation
+from metaindex.pipeline import files, locks, storage
+from metaindex.pipeline.failures import SparkError
+from metaindex.pipeline.ingest import ingest
+from metaindex.pipeline.jars import needed_jars
+from metaindex.pipeline.java import find_java
+from metaindex.pipeline.locks import WorkspaceBusyError, writer_lock
+from metaindex.pipeline.tables import CITATIONS, REJECTS, RUNS, SchemaMismatchError
+from metaindex.pipeline.workspace import Workspace
+from tests.invented import write_mesh, write_pubmed
+
+
+@pytest.fixture
+def remote(spark, tmp_path):
+    """tmp_path under a URI that only Hadoop can open, as with S3 or HDFS."""
+    host = f"m{abs(hash(tmp_path))}"
+    settings = spark.sparkContext._jsc.hadoopConfiguration()
+    settings.set(f"fs.viewfs.mounttable.{host}.link./data", tmp_path.as_uri())
+    return f"viewfs://{host}/data"
+
+
+def test_open_says_what_is_wrong(tmp_path):
+    with pytest.raises(WorkspaceError, match="not a workspace"):
+        Workspace.open(tmp_path)
+    stamp = tmp_path / "workspace.json"
+    stamp.write_text(json.dumps({"format": 99}))
+    with pytest.raises(WorkspaceError, match="newer metaindex"):
+        Workspace.open(tmp_path, create=True)
+    with pytest.raises(WorkspaceError, match="cannot be a workspace"):
+        Workspace.open(stamp, create=True)
+    stamp.write_text("[]")
+    with pytest.raises(WorkspaceError, match="damaged"):
+        Workspace.open(tmp_path)
+
+
+def test_every_mismatch_is_in_one_error(spark, tmp_path):
+    workspace = Workspace.open(tmp_path, create=True)
+    frame = workspace.read(REJECTS).drop("reason", "line").selectExpr("*", "'1' line", "1 extra")
+    faults = "reason is missing; extra is not declared; line is string, not bigint"
+    with pytest.raises(SchemaMismatchError, match=faults):
+        workspace.append(REJECTS, frame)
+    assert not workspace.has(REJECTS)
+
+
+def test_jobs_nest_and_record_failure(spark, tmp_path):
+    workspace = Workspace.open(tmp_path, create=True)
+    with pytest.raises(InputError), workspace.job("outer"):
+        with Workspace.open(tmp_path).job("inner") as run:
+            run.counts["newts"] = 3
+        with pytest.raises(WorkspaceBusyError), writer_lock(workspace.uri):
+            pass
+        raise InputError("no newts")
+    runs = {row.job: (row.counts, row.error) for row in workspace.read(RUNS).collect()}
+    assert runs == {"inner": ({"newts": 3}, None), "outer": ({}, "no newts")}
+
+
+def test_a_full_disk_on_an_executor_is_one_line(spark, tmp_path):
+    def fill(_):
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(SparkError) as failure, Workspace.open(tmp_path, create=True).job("full"):
+        spark.range(1, numPartitions=1).mapInArrow(fill, "id long").collect()
+    assert str(failure.value) == "No space left on device: free some space and run it again"
+
+
+def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path):
+    workspace = Workspace.open(tmp_path, create=True)
+    script = (
+        "import sys; from metaindex.pipeline.locks import writer_lock\n"
+        "with writer_lock(sys.argv[1]): print('held', flush=True); input()"
+    )
+    command = [sys.executable, "-c", script, workspace.uri]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        assert first.stdout.readline() == b"held\n"
+        with pytest.raises(WorkspaceBusyError) as refusal, workspace.job("second"):
+            pass
+        first.kill()
+    assert refusal.value.exit_code == 75
+    with writer_lock(workspace.uri):
+        pass
+
+
+def test_a_lease_refuses_while_renewed_and_lapses_when_not(remote, tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.2)
+    with writer_lock(remote), pytest.raises(WorkspaceBusyError), writer_lock(remote):
+        pass
+    crashed = tmp_path / "leases" / "crashed"
+    crashed.touch()
+    os.utime(crashed, (0, time.time() - locks.EXPIRY_SECONDS + 0.5))
+    with writer_lock(remote) as check:
+        assert not crashed.exists()
+        check()
+        monkeypatch.setattr(locks, "EXPIRY_SECONDS", 0)
+        with pytest.raises(WorkspaceBusyError, match="lost its lock"):
+            check()
+    assert storage.entries(f"{remote}/leases") == []
+
+
+def test_ingest_from_and_to_a_remote_file_system(remote, tmp_path):
+    write_pubmed(tmp_path / "in" / "one [1] 5%.xml.gz", [Citation("1", "Newts")])
+    write_pubmed(tmp_path / "_hidden.xml", [Citation("2", "Toads")])
+    write_mesh(tmp_path / "desc2025.xml", [("D1", "Newts")])
+    (tmp_path / "in" / "empty.xml").touch()
+    (tmp_path / "in" / "one.xml.gz.md5").write_text("not data")
+    paths = [f"{remote}/i*", f"{remote}/_hidden.xml"]
+    summary = ingest(f"{remote}/w", paths, [f"{remote}/desc2025.xml"])
+    assert (summary.added, sum(summary.mesh.values())) == (2, 1)
+    assert [refusal.split(": ")[0] for refusal in summary.refused] == [f"{remote}/in/empty.xml"]
+    assert Workspace.open(tmp_path / "w").has(CITATIONS)
+
+
+def test_on_a_cluster_local_files_travel_by_scratch(remote, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "is_local", lambda spark: False)
+    (tmp_path / "a: b.txt").write_bytes(b"newt")
+    listed = files.list_files([tmp_path / "a: b.txt"])
+    schema = pa.schema([("name", pa.string()), ("content", pa.binary())])
+
+    def echo(file, source):
+        yield pa.record_batch([[file.base_name], [source]], schema=schema)
+
+    with pytest.raises(InputError, match="executors may not see"):
+        files.map_files(listed, echo, schema)
+    found = files.map_files(listed, echo, schema, f"{remote}/scratch").collect()
+    assert [tuple(row) for row in found] == [("a: b.txt", b"newt")]
+
+
+@pytest.mark.parametrize(
+    ("banner", "message"),
+    [
+        (None, "holds no Java"),
+        ('java version "1.8.0_402"', "Java 8 is too old"),
+        ('openjdk version "11.0.2" 2019-01-15', "Java 11 is too old"),
+        ("Unable to locate a Java Runtime.", "does not run"),
+    ],
+)
+def test_missing_or_old_java_gets_one_line(tmp_path, monkeypatch, banner, message):
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    if banner:
+        java = tmp_path / "bin" / "java"
+        java.parent.mkdir()
+        java.write_text(f"#!/bin/sh\necho '{banner}' >&2\n")
+        java.chmod(0o755)
+    with pytest.raises(SetupError, match=f"^[^\n]*{message}[^\n]*install Java 17[^\n]*$"):
+        find_java()
+
+
+def test_jars_come_from_a_mirror_once(tmp_path, monkeypatch):
+    monkeypatch.delenv("METAINDEX_JARS", raising=False)
+    monkeypatch.setenv("METAINDEX_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("METAINDEX_MAVEN_MIRROR", (tmp_path / "mirror").as_uri())
+    with pytest.raises(SetupError, match=r"could not fetch (\S+)") as failure:
+        needed_jars()
+    stem = failure.value.args[0].split()[3]
+    name, release = stem.rsplit("-", 1)
+    published = tmp_path / "mirror" / "io" / "delta" / name / release / f"{stem}.jar"
+    published.parent.mkdir(parents=True)
+    published.write_bytes(b"a jar")
+    (jar,) = needed_jars()
+    published.unlink()
+    assert needed_jars() == [jar]
+    assert jar.read_bytes() == b"a jar"
+    monkeypatch.setenv("METAINDEX_JARS", str(tmp_path))
+    with pytest.raises(SetupError, match="holds no delta-spark jar"):
+        needed_jars()
