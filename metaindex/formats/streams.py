@@ -31,7 +31,7 @@ def open_bytes(source: Path | bytes | BinaryIO, name: str) -> Iterator[io.Buffer
                 yield stream
     except EOFError:
         raise InputError(f"{name}: the compressed file is cut off; fetch it again") from None
-    except (gzip.BadGzipFile, isal_zlib.error) as error:
+    except (gzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"{name}: the compressed file is corrupt ({error})") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{name}: {error.strerror}") from None

@@ -117,6 +117,6 @@ def text_of(element: Element | None) -> str:
     if element is None:
         return ""
     text = "".join(element.itertext()) if len(element) else element.text or ""
-    if text.isascii() and "\n" not in text and "\t" not in text and "  " not in text:
-        return text.strip()
-    return " ".join(text.split())
+    # Splitting is slow, and seldom needed. The only printable white space is the plain space.
+    is_plain = "\n" not in text and "\t" not in text if text.isascii() else text.isprintable()
+    return text.strip() if is_plain and "  " not in text else " ".join(text.split())

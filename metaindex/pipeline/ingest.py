@@ -132,12 +132,7 @@ def _apply(
     if replaces:
         note(f"The {baseline} baseline is complete, and replaces NLM's files of earlier years")
     plan = plan_load(workspace, staged, load, baseline, replaces, scratch)
-
-    def write_citations() -> None:
-        plan.keep_earlier_versions()
-        plan.write_citations()
-
-    _together(write_citations, plan.write_revisions, lambda: _write_rejects(workspace, staged))
+    _together(*plan.steps(), lambda: _write_rejects(workspace, staged))
     workspace.append(FILES, workspace.frame(FILES, new).coalesce(1))
     return plan.totals
 

@@ -90,9 +90,9 @@ def _claim(uri: str) -> str:
     first_seen: dict[str, float] = {}
     while True:
         # A new name each time, so that a rival cannot take a retry for a renewal.
-        own = f"{uri}/leases/{uuid.uuid4().hex}"
+        own = f"{uri}/writer-leases/{uuid.uuid4().hex}"
         storage.write_text(own, "")
-        leases = {lease.name: lease for lease in storage.entries(f"{uri}/leases")}
+        leases = {lease.name: lease for lease in storage.entries(f"{uri}/writer-leases")}
         # The store's clock, since the machines' own may disagree.
         now = leases.pop(own.rsplit("/", 1)[1]).modified
         live = [lease for lease in leases.values() if now - lease.modified <= EXPIRY_SECONDS]

@@ -6,6 +6,7 @@ replayed file revives nothing. All of this is decided on key columns; text is re
 written.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -28,6 +29,7 @@ WRITTEN = f"{DIFFERS} AND file IS NOT NULL"
 RESTORED = f"{DIFFERS} AND file IS NULL"
 REMOVED = "first AND NOT present AND stored_hash IS NOT NULL"
 SHADOWED = "present AND NOT live AND (file IS NOT NULL OR content_hash = stored_hash)"
+DISPLACED = f"{SHADOWED} AND file IS NULL"
 TOTALS = {
     "added": f"{DIFFERS} AND stored_hash IS NULL",
     "revised": f"{DIFFERS} AND stored_hash IS NOT NULL",
@@ -35,6 +37,7 @@ TOTALS = {
     "written": WRITTEN,
     "restored": RESTORED,
     "shadowed": SHADOWED,
+    "displaced": DISPLACED,
 }
 
 
@@ -49,14 +52,27 @@ class Plan:
     rows: DataFrame
     totals: dict[str, int]
 
+    def steps(self) -> list[Callable[[], None]]:
+        """The writes, which may run side by side."""
+
+        def in_order() -> None:
+            # A stored citation that a higher version displaces is saved before it is overwritten.
+            self.keep_earlier_versions()
+            self.write_citations()
+
+        if self.totals["displaced"]:
+            return [in_order, self.write_revisions]
+        return [self.write_citations, self.keep_earlier_versions, self.write_revisions]
+
     def keep_earlier_versions(self) -> None:
-        """Must precede `write_citations`, which overwrites the text that this saves."""
         if not self.totals["shadowed"]:
             return
-        stored = self._keys(f"{SHADOWED} AND file IS NULL", CONTENT, "shadowed")
-        displaced = self.workspace.read(CITATIONS).join(stored, CONTENT, "left_semi")
         arrived = self.records.join(self._keys(SHADOWED, PLACE, "shadowed"), PLACE, "left_semi")
-        versions = arrived.select(CITATIONS.names).unionByName(displaced)
+        versions = arrived.select(CITATIONS.names)
+        if self.totals["displaced"]:
+            keys = self._keys(DISPLACED, CONTENT, "displaced")
+            displaced = self.workspace.read(CITATIONS).join(keys, CONTENT, "left_semi")
+            versions = versions.unionByName(displaced)
         if self.workspace.has(EARLIER_VERSIONS):
             versions = versions.join(self.workspace.read(EARLIER_VERSIONS), CONTENT, "left_anti")
         self.workspace.append(EARLIER_VERSIONS, versions)

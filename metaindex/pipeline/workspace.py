@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 STAMP = "workspace.json"
+# Emptied by every job, so it has a name that no folder of the user's would have.
+SCRATCH = "metaindex-scratch"
 
 # The workspaces whose lock this process holds, each with the check that it still does.
 _held: dict[str, Callable[[], None]] = {}
@@ -90,8 +92,9 @@ class Workspace:
 
     def owns(self, uri: str) -> bool:
         """Whether a file is one of the workspace's own, and so no input."""
-        inside = storage.to_uri(uri).removeprefix(f"{self.uri}/")
-        return inside.split("/")[0] in (STAMP, "writer.lock", "leases", "scratch", "tables")
+        top, *rest = storage.to_uri(uri).removeprefix(f"{self.uri}/").split("/")
+        in_a_table = top == "tables" and len(rest) > 1
+        return in_a_table or top in (STAMP, SCRATCH, "writer.lock", "writer-leases")
 
     def location(self, table: Table) -> str:
         return self.path("tables", table.name)
@@ -159,7 +162,7 @@ class Workspace:
     @contextmanager
     def scratch(self) -> Iterator[str]:
         """A folder that executors can reach, for the length of the block. Use inside a job."""
-        folder = self.path("scratch", uuid.uuid4().hex)
+        folder = self.path(SCRATCH, uuid.uuid4().hex)
         try:
             yield folder
         finally:
@@ -173,7 +176,7 @@ class Workspace:
                 _held[self.uri] = stack.enter_context(writer_lock(self.uri))
                 stack.callback(_held.pop, self.uri)
                 # Whatever is here was left by a run that crashed.
-                storage.delete(self.path("scratch"))
+                storage.delete(self.path(SCRATCH))
             # Started here, so that a machine with no Java fails before there is a run to record.
             _ = self.spark
             started = datetime.now(UTC)

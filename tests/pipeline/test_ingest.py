@@ -11,7 +11,7 @@ from metaindex.cli import app
 from metaindex.errors import InputError
 from metaindex.formats import mesh
 from metaindex.formats.citations import Citation
-from metaindex.pipeline import storage, tables
+from metaindex.pipeline import revisions, storage, tables
 from metaindex.pipeline.descriptors import load_mesh
 from metaindex.pipeline.ingest import ingest
 from metaindex.pipeline.nlm_files import baseline_year, nlm_number
@@ -199,9 +199,13 @@ def test_a_rerun_after_a_crash_gives_the_undisturbed_tables(first_load, tmp_path
     assert state(early) == state(calm)
 
 
-def test_a_new_baseline_replaces_the_old_only_once_it_is_whole(first_load, tmp_path):
+def test_a_new_baseline_replaces_the_old_only_once_it_is_whole(first_load, tmp_path, monkeypatch):
+    # Also takes the joins that are meant for loads of millions.
+    monkeypatch.setattr(revisions, "BROADCAST_ROWS", 1)
     workspace = copy_of(first_load[1], tmp_path / "w")
-    first = write_pubmed(tmp_path / "pubmed26n0001.xml", [Citation("10", "Olms")])
+    first = write_pubmed(
+        tmp_path / "pubmed26n0001.xml", [Citation("10", "Olms"), Citation("12", "Efts")]
+    )
     second = write_pubmed(tmp_path / "pubmed26n0002.xml", [Citation("3", "Frogs")])
     update = write_pubmed(tmp_path / "pubmed26n0003.xml", [gone("99")])
     ingest(workspace, [first, update])

@@ -16,7 +16,7 @@ from metaindex.pipeline.jars import needed_jars
 from metaindex.pipeline.java import find_java
 from metaindex.pipeline.locks import WorkspaceBusyError, writer_lock
 from metaindex.pipeline.tables import CITATIONS, REJECTS, RUNS, SchemaMismatchError
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.workspace import SCRATCH, Workspace
 from tests.invented import write_mesh, write_pubmed
 
 
@@ -54,7 +54,11 @@ def test_every_mismatch_is_in_one_error(spark, tmp_path):
 
 def test_jobs_nest_and_record_failure(spark, tmp_path):
     workspace = Workspace.open(tmp_path, create=True)
+    kept, left = tmp_path / "scratch", tmp_path / SCRATCH
+    for folder in (kept, left):
+        folder.mkdir()
     with pytest.raises(InputError), workspace.job("outer"):
+        assert (kept.exists(), left.exists()) == (True, False)
         with Workspace.open(tmp_path).job("inner") as run:
             run.counts["newts"] = 3
         with pytest.raises(WorkspaceBusyError), writer_lock(workspace.uri):
@@ -94,7 +98,7 @@ def test_a_lease_refuses_while_renewed_and_lapses_when_not(remote, tmp_path, mon
     monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.2)
     with writer_lock(remote), pytest.raises(WorkspaceBusyError), writer_lock(remote):
         pass
-    crashed = tmp_path / "leases" / "crashed"
+    crashed = tmp_path / "writer-leases" / "crashed"
     crashed.touch()
     os.utime(crashed, (0, time.time() - locks.EXPIRY_SECONDS + 0.5))
     with writer_lock(remote) as check:
@@ -103,7 +107,7 @@ def test_a_lease_refuses_while_renewed_and_lapses_when_not(remote, tmp_path, mon
         monkeypatch.setattr(locks, "EXPIRY_SECONDS", 0)
         with pytest.raises(WorkspaceBusyError, match="lost its lock"):
             check()
-    assert storage.entries(f"{remote}/leases") == []
+    assert storage.entries(f"{remote}/writer-leases") == []
 
 
 def test_ingest_from_and_to_a_remote_file_system(remote, tmp_path):
