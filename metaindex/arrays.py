@@ -13,18 +13,13 @@ Arrays = dict[str, Array]
 Matrix = sparse.csr_array
 
 
-def kernel(function: Callable[..., Any], fastmath: bool | set[str] = False) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compiles with Numba, keeping the machine code wherever there is a writable place."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options = {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:
         return numba.njit(**options)(function)
-
-
-def vector_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel whose sums may be reordered, so that its loops use vector instructions."""
-    return kernel(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
 def csr(data: Array, indices: Array, indptr: Array, columns: int) -> Matrix:
@@ -78,11 +73,21 @@ def pattern(matrix: Matrix, dtype: type = np.float32) -> Matrix:
 
 
 def ranks_in_row(matrix: Matrix) -> Array:
-    """Each entry's place in its row, from 0 for the highest. Ties go to the lower column."""
-    rows = row_numbers(matrix.indptr)
-    ranks = np.empty(matrix.nnz, np.int32)
-    order = np.lexsort((matrix.indices, -matrix.data, rows))
-    ranks[order] = np.arange(matrix.nnz) - matrix.indptr[rows]
+    """Each entry's place in its row, from 0 for the highest. Ties go to the earlier entry."""
+    return _ranks(matrix.indptr, matrix.data)
+
+
+@kernel
+def _ranks(indptr: Array, data: Array) -> Array:
+    # Rows are short, and counting vectorises where sorting would not.
+    ranks = np.empty(len(data), np.int32)
+    for row in range(len(indptr) - 1):
+        values = data[indptr[row] : indptr[row + 1]]
+        for at in range(len(values)):
+            ahead = 0
+            for other in range(len(values)):
+                ahead += (values[other] > values[at]) | (values[other] == values[at]) & (other < at)
+            ranks[indptr[row] + at] = ahead
     return ranks
 
 

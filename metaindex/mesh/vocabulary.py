@@ -44,14 +44,27 @@ class Vocabulary:
         found = dict(zip(pc.utf8_lower(pc.list_flatten(terms)).to_pylist(), owners, strict=True))
         return found | {name.lower(): number for number, name in enumerate(self.names)}
 
+    @cached_property
+    def _introduced(self) -> np.ndarray:
+        return np.asarray(pc.fill_null(self.descriptors["introduced"], 0))
+
+    def predates(self, years: np.ndarray, headings: np.ndarray | int) -> np.ndarray:
+        """Whether each year, 0 if unknown, is before its heading entered MeSH."""
+        return (years > 0) & (years < self._introduced[headings])
+
     def find(self, heading: str) -> int | None:
         """The number of a UI, a name or an entry term. Old names live on as entry terms."""
         heading = " ".join(heading.split())
         number = self.numbers.get(heading.upper())
-        return self._by_term.get(heading.lower()) if number is None else number
+        if number is not None:
+            return number
+        # Headings such as Clinical Trials took this ending when publication types got their names.
+        return self._by_term.get(heading.lower(), self._by_term.get(f"{heading.lower()} as topic"))
 
-    def labels(self, citations: pa.Table | pa.RecordBatch) -> tuple[sparse.csr_array, list[str]]:
-        """The citations-by-headings matrix of their indexing, and each heading not in MeSH."""
+    def labels(
+        self, citations: pa.Table | pa.RecordBatch
+    ) -> tuple[sparse.csr_array, list[tuple[int, str]]]:
+        """The citations-by-headings matrix of their indexing, and each (row, name) not in MeSH."""
         uis = pc.list_flatten(citations["heading_uis"])
         rows = np.asarray(pc.list_parent_indices(citations["heading_uis"]))
         known = pc.index_in(uis, self.descriptors["ui"].combine_chunks())
@@ -61,7 +74,7 @@ class Vocabulary:
         unknown = []
         for position, name in zip(missing, names, strict=True):
             if (number := self.find(name)) is None:
-                unknown.append(name)
+                unknown.append((int(rows[position]), name or uis[position].as_py()))
             else:
                 columns[position] = number
         kept = columns >= 0

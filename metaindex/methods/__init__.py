@@ -1,0 +1,1 @@
+"""One file per indexing method, behind the protocol in `base`."""

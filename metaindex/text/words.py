@@ -37,13 +37,19 @@ def plain(word: str) -> str:
 
 
 @lru_cache(maxsize=1 << 18)
-def lookup_form(word: str) -> str:
-    """The form under which terms match: case and plurals levelled, but acronyms kept apart."""
+def levelled(word: str) -> str:
+    """One spelling and one case for a word, except that a short acronym is in capitals."""
     bare = word.removesuffix("s")
     is_short = len(bare) <= LONGEST_ACRONYM and bare.isascii() and bare.isalpha()
     if is_short and bare[1:] != bare[1:].lower():
         return bare.upper()
-    return singular(BRITISH.sub("", plain(word)))
+    return BRITISH.sub("", plain(word))
+
+
+@lru_cache(maxsize=1 << 18)
+def lookup_form(word: str) -> str:
+    """The form under which terms match: `Cancers` as `cancer`, but never `AIDS` as `aids`."""
+    return singular(levelled(word))
 
 
 def singular(word: str) -> str:
@@ -59,10 +65,6 @@ def singular(word: str) -> str:
 
 def stems(words: list[str]) -> list[str]:
     """Snowball stems. An acronym is its own stem, and a stop word's is empty."""
-    forms = list(map(lookup_form, words))
+    forms = ["" if form in STOP_WORDS else form for form in map(levelled, words)]
     # A stemmer holds state, so threads cannot share one.
-    stemmed = Stemmer.Stemmer("english", 0).stemWords(forms)
-    return [
-        "" if word.lower() in STOP_WORDS and not form.isupper() else stem
-        for word, form, stem in zip(words, forms, stemmed, strict=True)
-    ]
+    return Stemmer.Stemmer("english", 0).stemWords(forms)

@@ -1,0 +1,155 @@
+"""Candidate headings from neighbours, terms, word associations and ages.
+
+Their summed promise is a fair method by itself. Its main use is to feed the SVMs and the ranker.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    nest,
+    pack,
+    pattern,
+    under,
+    unpack,
+    with_data,
+)
+from metaindex.methods.base import Method, in_corpus_rows
+from metaindex.methods.corpus import Corpus, FoldedCorpus
+from metaindex.methods.evidence import NEIGHBOURS, Evidence, gather_evidence
+from metaindex.methods.neighbours import NeighbourIndex, Neighbours
+from metaindex.methods.pairs import relay, values_at
+from metaindex.methods.plan import Plan, Task, slice_of
+from metaindex.methods.statistics import count_statistics
+from metaindex.text.ages import find_ages
+from metaindex.text.analyzer import texts_of
+from metaindex.text.batch import Batch
+from metaindex.text.naming import matched_phrases
+
+# Results for the training citations as they are, and for copies of some with fields removed.
+WHOLE, STRIPPED = "candidates/whole", "candidates/stripped"
+STRIPPED_SHARE, MOST_STRIPPED = 0.15, 15_000
+CITATIONS_PER_TASK = 20_000
+EVEN_PROMISE = 0.4
+
+
+@dataclass
+class Candidates(Method):
+    count: int = 128
+
+    name = "candidates"
+    by_heading = False
+
+    def __post_init__(self) -> None:
+        if self.count < 1:
+            raise ValueError("count must be at least 1")
+
+    def fit(self, corpus: Corpus, headings: Array) -> Arrays:
+        return (
+            nest("index", _index(corpus).arrays)
+            | nest("statistics", count_statistics(corpus))
+            | pack("labels", pattern(corpus.labels))
+        )
+
+    def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
+        neighbours = NeighbourIndex(under("index", model)).search(batch.vectors, NEIGHBOURS, batch)
+        statistics, labels = under("statistics", model), unpack("labels", model)
+        evidence = gather_evidence(batch, neighbours, labels, statistics, self.count)
+        batch.notes.update(neighbours=neighbours, evidence=evidence, statistics=statistics)
+        return _as_scores(evidence.pairs)
+
+    def explain(self, model: Arrays, batch: Batch, heading: int) -> list[str]:
+        index = NeighbourIndex(under("index", model))
+        lines = matched_phrases(batch, heading)
+        nearest = batch.notes["neighbours"].nearest(10)
+        lines += index.describe(nearest, unpack("labels", model), heading)
+        if heading in batch.ages.indices:
+            ages = find_ages(" ".join(texts_of(batch.citations)))
+            lines.append(f"Rule: the text gives ages ({'; '.join(age.phrase for age in ages)})")
+        return lines
+
+    def tasks(self, plan: Plan) -> list[Task]:
+        pieces = plan.slices(CITATIONS_PER_TASK, 1 / plan.folds_per_repeat)
+        whole = [
+            Task(WHOLE, partial(self._try_whole, fold, piece), 3.0)
+            for fold in plan.folds
+            for piece in pieces
+        ]
+        return whole + [Task(STRIPPED, partial(self._try_stripped, f), 0.5) for f in plan.folds]
+
+    def held_out(
+        self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
+    ) -> Matrix:
+        parts = corpus.store.results(WHOLE)
+        assigned = [self.assign({}, _as_scores(unpack("pairs", part))) for part in parts]
+        return in_corpus_rows(assigned, [part["rows"] for part in parts], len(corpus))
+
+    def _try_whole(self, fold: int, piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
+        rows = slice_of(np.flatnonzero(corpus.held_out_by(fold)), piece)
+        return self._gather(fold, rows, corpus.batch.take(rows), corpus)
+
+    def _try_stripped(self, fold: int, corpus: FoldedCorpus) -> Arrays:
+        """Teaches the ranker how far to trust a citation with no abstract, journal or date."""
+        random = np.random.default_rng([corpus.seed, fold])
+        share = min(STRIPPED_SHARE, MOST_STRIPPED / len(corpus))
+        rows = np.flatnonzero(corpus.held_out_by(fold))
+        rows = rows[random.random(len(rows)) < share]
+        records = corpus.batch.take(rows).citations.to_pylist()
+        source = {"journal": "", "affiliation": "", "date": None}
+        losses = [{"abstract": ""}, source, source | {"abstract": ""}]
+        stripped = [record | losses[at % 3] for at, record in enumerate(records)]
+        table = pa.Table.from_pylist(stripped, corpus.batch.citations.schema)
+        return self._gather(fold, rows, corpus.batch.featurizer.batch(table), corpus)
+
+    def _gather(self, fold: int, rows: Array, batch: Batch, corpus: FoldedCorpus) -> Arrays:
+        index = NeighbourIndex(corpus.store.cached("index", lambda: _index(corpus).arrays))
+        neighbours = index.search_among(batch.vectors, NEIGHBOURS, ~corpus.held_out_by(fold), rows)
+        labels, statistics = pattern(corpus.labels), fold_statistics(corpus, fold)
+        evidence = gather_evidence(batch, neighbours, labels, statistics, self.count)
+        return {
+            "rows": rows,
+            "of_pairs": evidence.of_pairs,
+            "of_citations": evidence.of_citations,
+            "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus.parts[0]),
+            **pack("pairs", evidence.pairs),
+            **pack("vectors", batch.vectors),
+            **pack("companions", unpack("companions", statistics)),
+        }
+
+
+def fold_statistics(corpus: FoldedCorpus, fold: int) -> Arrays:
+    training = corpus.take(np.flatnonzero(~corpus.held_out_by(fold)))
+    return corpus.store.cached(f"statistics-{fold}", lambda: count_statistics(training))
+
+
+def evidence_in(part: Arrays) -> Evidence:
+    return Evidence(unpack("pairs", part), part["of_pairs"], part["of_citations"])
+
+
+def _index(corpus: Corpus) -> NeighbourIndex:
+    return NeighbourIndex.build(corpus.batch.vectors, corpus.batch)
+
+
+def _as_scores(pairs: Matrix) -> Matrix:
+    return with_data(pairs, pairs.data / (pairs.data + np.float32(EVEN_PROMISE)))
+
+
+def _owed_to(
+    evidence: Evidence, neighbours: Neighbours, labels: Matrix, batch: Batch, parts: Array
+) -> Array:
+    """The bit of the fold, if any, whose citations alone made each pair a candidate.
+
+    That fold's SVM must not learn from the pair, since without those citations it would not exist.
+    """
+    pairs, folds = evidence.pairs, parts[neighbours.rows].astype(np.int32)
+    highest = relay(pairs, neighbours.matrix(1 << folds, len(parts)), labels)[1]
+    lowest = relay(pairs, neighbours.matrix(0.5**folds, len(parts)), labels)[1]
+    is_owed = (highest * lowest == 1) & (values_at(pairs, batch.mentions) == 0)
+    return (highest * (is_owed & ~evidence.is_associated())).astype(np.uint8)

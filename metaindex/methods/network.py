@@ -1,0 +1,118 @@
+"""A small feed-forward network that gives probabilities, in plain NumPy.
+
+Each row also has a group, whose own learned bias joins the first layer.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from metaindex.arrays import Array, Arrays, kernel, sigmoid
+
+STEP_ROWS = 512
+# Scoring always multiplies matrices of this one shape, so a row's result does not depend on what
+# else is in its batch.
+SCORE_ROWS = 128
+LEAST_STEPS, PEAK_RATE, DECAY = 400, 4e-3, 0.02
+
+
+def train_network(
+    inputs: Array, groups: Array, labels: Array, group_count: int, hidden: Sequence[int],
+    passes: float, seed: int,
+) -> Arrays:  # fmt: skip
+    """Minimises log loss with AdamW. `inputs` are bytes."""
+    random = np.random.default_rng(seed)
+    sample = inputs[:: len(inputs) // 100_000 + 1].astype(np.float32)
+    mean, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + 20)
+    sizes = (inputs.shape[1], *hidden, 1)
+    shapes = {"groups": (group_count, sizes[1])}
+    for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):
+        shapes |= {f"weights{layer}": (fan_in, fan_out), f"bias{layer}": (1, fan_out)}
+    values, network = _flat(shapes)
+    gradient, gradients = _flat(shapes)
+    for layer, fan_in in enumerate(sizes[:-1]):
+        weights = network[f"weights{layer}"]
+        weights[:] = random.normal(0, fan_in**-0.5, weights.shape)
+    network[f"bias{len(hidden)}"][:] = np.log((labels.sum() + 1) / (len(labels) - labels.sum() + 1))
+
+    moments = np.zeros((2, len(values)), np.float32)
+    steps = max(LEAST_STEPS, int(passes * len(inputs) / STEP_ROWS))
+    order = np.empty(0, np.int64)
+    for step in range(steps):
+        if len(order) < STEP_ROWS:
+            order = random.permutation(len(inputs))
+        rows, order = order[:STEP_ROWS], order[STEP_ROWS:]
+        layers = _forward(network, (inputs[rows] - mean) * scale, groups[rows])
+        error = (sigmoid(layers.pop()) - labels[rows, None]) / np.float32(len(rows))
+        for layer in range(len(hidden), -1, -1):
+            np.matmul(layers[layer].T, error, out=gradients[f"weights{layer}"])
+            error.sum(axis=0, out=gradients[f"bias{layer}"][0])
+            if layer:
+                error = np.dot(error, network[f"weights{layer}"].T)
+                error *= layers[layer] > 0
+        _sum_by_group(error, groups[rows], gradients["groups"])
+        rate = PEAK_RATE * min((step + 1) / 50, 1) * (1 - step / steps)
+        _adam_step(values, gradient, moments, rate, step + 1)
+
+    # Scaling moves into the first layer, so that scoring reads the bytes as they are.
+    network["weights0"] *= scale[:, None]
+    network["bias0"] -= mean @ network["weights0"]
+    return network
+
+
+def log_odds(network: Arrays, inputs: Array, groups: Array) -> Array:
+    result = np.empty(len(inputs), np.float32)
+    chunk = 32 * SCORE_ROWS
+    for start in range(0, len(inputs), chunk):
+        count = len(inputs[start : start + chunk])
+        padded = np.zeros((count + -count % SCORE_ROWS, inputs.shape[1]), np.float32)
+        padded[:count] = inputs[start : start + chunk]
+        stacked = padded.reshape(-1, SCORE_ROWS, inputs.shape[1])
+        own_groups = np.resize(groups[start : start + chunk], stacked.shape[:2])
+        result[start : start + count] = _forward(network, stacked, own_groups)[-1].ravel()[:count]
+    return result
+
+
+def _forward(network: Arrays, inputs: Array, groups: Array) -> list[Array]:
+    layers = [inputs]
+    depth = len(network) // 2
+    for layer in range(depth):
+        output = layers[-1] @ network[f"weights{layer}"]
+        output += network[f"bias{layer}"]
+        if layer == 0:
+            output += network["groups"][groups]
+        layers.append(np.maximum(output, 0, out=output) if layer < depth - 1 else output)
+    return layers
+
+
+def _flat(shapes: dict[str, tuple[int, int]]) -> tuple[Array, Arrays]:
+    """One array of zeros, and views of it with the given shapes."""
+    ends = np.cumsum([rows * columns for rows, columns in shapes.values()])
+    flat = np.zeros(ends[-1], np.float32)
+    parts = zip(shapes.items(), np.split(flat, ends[:-1]), strict=True)
+    return flat, {name: part.reshape(shape) for (name, shape), part in parts}
+
+
+@kernel
+def _sum_by_group(errors: Array, groups: Array, sums: Array) -> None:
+    sums[:] = 0
+    for row in range(len(groups)):
+        total, error = sums[groups[row]], errors[row]
+        for unit in range(len(total)):
+            total[unit] += error[unit]
+
+
+@kernel
+def _adam_step(values: Array, gradient: Array, moments: Array, rate: float, step: int) -> None:
+    size = np.float32(rate * np.sqrt(1 - 0.999**step) / (1 - 0.9**step))
+    shrink, tiny = np.float32(1 - rate * DECAY), np.float32(1e-15)
+    means, squares = moments[0], moments[1]
+    for at in range(len(values)):
+        # The tiny addition keeps idle moments from decaying into slow subnormal numbers.
+        slope = gradient[at] + tiny
+        means[at] += np.float32(0.1) * (slope - means[at])
+        squares[at] += np.float32(0.001) * (slope * slope - squares[at])
+        values[at] = shrink * values[at] - size * means[at] / (
+            np.sqrt(squares[at]) + np.float32(1e-7)
+        )

@@ -1,0 +1,200 @@
+"""The ranker: calibrated probabilities for candidates, from all the evidence for each.
+
+A first network estimates each candidate alone. A second sees it among the likely others. Both
+learn only from held-out evidence. There are two of each, trained on opposite halves of the
+citations: cross-validation scores each half with the other's, and the model averages the two.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    keep_entries,
+    nest,
+    pack,
+    row_numbers,
+    sigmoid,
+    under,
+    unpack,
+    with_data,
+)
+from metaindex.methods.base import SharedFoldsMethod, in_corpus_rows
+from metaindex.methods.candidates import WHOLE, evidence_in
+from metaindex.methods.context import citation_columns, context_columns, heading_structure
+from metaindex.methods.corpus import FoldedCorpus
+from metaindex.methods.evidence import Evidence, as_bytes
+from metaindex.methods.network import log_odds, train_network
+from metaindex.methods.operating_points import BALANCED, fit_cutoffs
+from metaindex.methods.pairs import values_at
+from metaindex.methods.plan import Plan, Task
+from metaindex.methods.svm import example_parts, held_out_scores
+from metaindex.text.batch import Batch
+
+HALVES, SCORES = "ranker/halves", "ranker/scores"
+# The networks gain little from more citations than this.
+MOST_CITATIONS = 120_000
+# Candidates less likely than this after the first network go no further.
+LEAST_ESTIMATE = 0.01
+FIRST_HIDDEN, FIRST_PASSES = (32,), 0.5
+
+
+@dataclass
+class Ranker(SharedFoldsMethod):
+    hidden: tuple[int, ...] = (128, 32)
+    passes: float = 4.0
+
+    name = "ranker"
+    inputs = ("candidates", "svm")
+    by_heading = False
+    reads_all_headings = True
+
+    def __post_init__(self) -> None:
+        if not self.hidden or min(self.hidden) < 1 or self.passes <= 0:
+            raise ValueError("hidden needs at least one layer, and passes must be above 0")
+
+    def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
+        evidence = batch.notes["evidence"]
+        inputs = _first_inputs(evidence, values_at(evidence.pairs, batch.scores["svm"]))
+        halves = [under(f"half{half}", model) for half in (0, 1)]
+        companions = unpack("companions", batch.notes["statistics"])
+        return _probabilities(halves, evidence.pairs, inputs, companions, under("structure", model))
+
+    def cutoffs(self, model: Arrays, headings: Array) -> Array:
+        return model[f"cutoffs.{BALANCED}"][headings]
+
+    def tasks(self, plan: Plan) -> list[Task]:
+        halves = [Task(HALVES, partial(self._train, half), 10.0, wave=2) for half in (0, 1)]
+        pieces = plan.slices(50_000)
+        return halves + [Task(SCORES, partial(_score_parts, piece), wave=3) for piece in pieces]
+
+    def held_out(
+        self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
+    ) -> Matrix:
+        return held_out_above(corpus, _cutoffs(corpus)[BALANCED])
+
+    def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
+        model = nest("structure", _structure(corpus)) | nest("cutoffs", _cutoffs(corpus))
+        for half, networks in enumerate(corpus.store.results(HALVES)):
+            model |= nest(f"half{half}", networks)
+        return model
+
+    def _train(self, half: int, corpus: FoldedCorpus) -> Arrays:
+        structure = _structure(corpus)
+        parts = []
+        for at, part in enumerate(example_parts(corpus)):
+            chosen = part["rows"] % (2 * _stride(corpus)) == half * _stride(corpus)
+            parts.append((part, part["rows"][chosen], *_part_inputs(corpus, at, chosen)))
+
+        def train(
+            examples: list[tuple[Array, Matrix, Array]], hidden: Sequence[int], passes: float
+        ) -> Arrays:
+            columns = [_training_rows(corpus, structure, *example) for example in examples]
+            inputs, groups, labels = map(np.concatenate, zip(*columns, strict=True))
+            group_count, seed = int(structure["groups"].max()) + 1, corpus.seed + half
+            return train_network(inputs, groups, labels, group_count, hidden, passes, seed)
+
+        first = train([part[1:] for part in parts], FIRST_HIDDEN, FIRST_PASSES)
+        shortlisted = [
+            (rows, *_second_inputs([first], pairs, inputs, unpack("companions", part), structure))
+            for part, rows, pairs, inputs in parts
+        ]
+        return nest("first", first) | nest("second", train(shortlisted, self.hidden, self.passes))
+
+
+def held_out_above(corpus: FoldedCorpus, cutoffs: Array) -> Matrix:
+    parts = _held_out_parts(corpus)
+    assigned = [keep_entries(scores, scores.data >= cutoffs[scores.indices]) for scores, _ in parts]
+    return in_corpus_rows(assigned, [rows for _, rows in parts], len(corpus))
+
+
+def _first_inputs(evidence: Evidence, svm: Array) -> Array:
+    svm = np.clip(svm, 1e-4, 1 - 1e-4)
+    from_svm = as_bytes([svm, np.log(svm / (1 - svm)) / 8 + 0.5])
+    of_citations = evidence.of_citations[row_numbers(evidence.pairs.indptr)]
+    return np.hstack([evidence.of_pairs, from_svm, of_citations])
+
+
+def _second_inputs(
+    networks: Sequence[Arrays], pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
+) -> tuple[Matrix, Array]:
+    first = _mean_log_odds(networks, pairs, inputs, structure)
+    kept = sigmoid(first) > LEAST_ESTIMATE
+    estimates = keep_entries(with_data(pairs, sigmoid(first)), kept)
+    own = [first[kept] / 10 + 0.5, estimates.data]
+    context = as_bytes(own + context_columns(estimates, companions, structure))
+    shared = as_bytes(citation_columns(estimates, structure))[row_numbers(estimates.indptr)]
+    return estimates, np.hstack([inputs[kept], context, shared])
+
+
+def _probabilities(
+    halves: Sequence[Arrays], pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
+) -> Matrix:
+    first, second = ([under(name, half) for half in halves] for name in ("first", "second"))
+    pairs, inputs = _second_inputs(first, pairs, inputs, companions, structure)
+    return with_data(pairs, sigmoid(_mean_log_odds(second, pairs, inputs, structure)))
+
+
+def _mean_log_odds(
+    networks: Sequence[Arrays], pairs: Matrix, inputs: Array, structure: Arrays
+) -> Array:
+    groups = structure["groups"][pairs.indices]
+    return np.mean([log_odds(network, inputs, groups) for network in networks], axis=0)
+
+
+def _training_rows(
+    corpus: FoldedCorpus, structure: Arrays, rows: Array, pairs: Matrix, inputs: Array
+) -> tuple[Array, Array, Array]:
+    labels = values_at(pairs, corpus.labels[rows])
+    counted = labels | ~corpus.predates(rows[row_numbers(pairs.indptr)], pairs.indices)
+    groups = structure["groups"][pairs.indices]
+    return inputs[counted], groups[counted], labels[counted].astype(np.float32)
+
+
+def _stride(corpus: FoldedCorpus) -> int:
+    return len(corpus) // MOST_CITATIONS + 1
+
+
+def _structure(corpus: FoldedCorpus) -> Arrays:
+    return corpus.store.cached("structure", lambda: heading_structure(corpus))
+
+
+def _part_inputs(corpus: FoldedCorpus, part: int, chosen: Array) -> tuple[Matrix, Array]:
+    pairs, of_pairs, of_citations = evidence_in(example_parts(corpus)[part])
+    kept = chosen[row_numbers(pairs.indptr)]
+    evidence = Evidence(pairs[np.flatnonzero(chosen)], of_pairs[kept], of_citations[chosen])
+    return evidence.pairs, _first_inputs(evidence, held_out_scores(corpus, part).data[kept])
+
+
+def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
+    result: Arrays = {}
+    for at, part in list(enumerate(corpus.store.results(WHOLE)))[piece[0] :: piece[1]]:
+        for half, networks in enumerate(corpus.store.results(HALVES)):
+            unseen = part["rows"] // _stride(corpus) % 2 != half
+            pairs, inputs = _part_inputs(corpus, at, unseen)
+            companions = unpack("companions", part)
+            scores = _probabilities([networks], pairs, inputs, companions, _structure(corpus))
+            result |= pack(f"{at}-{half}", scores) | {f"{at}-{half}.rows": part["rows"][unseen]}
+    return result
+
+
+def _held_out_parts(corpus: FoldedCorpus) -> list[tuple[Matrix, Array]]:
+    return [
+        (unpack(name.removesuffix(".rows"), result), rows)
+        for result in corpus.store.results(SCORES)
+        for name, rows in result.items()
+        if name.endswith(".rows")
+    ]
+
+
+def _cutoffs(corpus: FoldedCorpus) -> Arrays:
+    def fit() -> Arrays:
+        parts = [(scores, corpus.labels[rows]) for scores, rows in _held_out_parts(corpus)]
+        return fit_cutoffs(parts, corpus.positives)
+
+    return corpus.store.cached("cutoffs", fit)

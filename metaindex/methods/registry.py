@@ -1,0 +1,80 @@
+"""Finds methods by name, and works out what a set of them needs."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from metaindex.arrays import Array
+from metaindex.errors import SetupError
+from metaindex.methods.base import Method
+from metaindex.methods.imported import Imported
+from metaindex.methods.voting import Vote
+
+ENTRY_POINT_GROUP = "metaindex.methods"
+# Imported on demand, so that scoring loads only the code that its model uses.
+BUILT_IN = {
+    "baseline": "baseline:Baseline",
+    "dictionary-title": "dictionary:TitleLookup",
+    "dictionary": "dictionary:DictionaryLookup",
+    "naive-bayes": "naive_bayes:NaiveBayes",
+    "naive-bayes-tfidf": "naive_bayes:NaiveBayesTfidf",
+    "rocchio": "rocchio:Rocchio",
+    "adaboost": "adaboost:AdaBoost",
+    "adaboost-oversampled": "adaboost:OversampledAdaBoost",
+    "candidates": "candidates:Candidates",
+    "svm": "svm:Svm",
+    "ranker": "ranker:Ranker",
+    "ranker-strict": "ranker_at:StrictRanker",
+    "ranker-lenient": "ranker_at:LenientRanker",
+}
+BOOSTED = ("adaboost", "adaboost-oversampled")
+
+Methods = dict[str, Method]
+# What a model's manifest records of a method: its name, kind and options.
+Recipe = dict[str, Any]
+
+
+def method_class(name: str) -> type[Method]:
+    if name in BUILT_IN:
+        module, _, attribute = BUILT_IN[name].partition(":")
+        return getattr(import_module(f"metaindex.methods.{module}"), attribute)
+    from importlib.metadata import entry_points
+
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in installed.names:
+        known = ", ".join([*BUILT_IN, *sorted(installed.names)])
+        raise SetupError(f"no method named {name!r} is installed; there are: {known}")
+    found = installed[name].load()
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise SetupError(f"the entry point of the method {name!r} is not a subclass of Method")
+    return found
+
+
+def build_methods(recipes: Sequence[Recipe]) -> Methods:
+    """Recipes come in running order: a method's inputs are before it."""
+    methods: Methods = {}
+    for recipe in recipes:
+        name, options = recipe["name"], recipe["options"]
+        if recipe["kind"] == "vote":
+            methods[name] = Vote(options["needed"], tuple(options["voters"]))
+        elif recipe["kind"] == "import":
+            methods[name] = Imported(name, options["fallback"])
+        else:
+            methods[name] = method_class(name)(**options)
+            methods[name].name = name
+    return methods
+
+
+def with_inputs(
+    methods: Methods, wanted: Mapping[str, Array], heading_count: int
+) -> dict[str, Array]:
+    """The headings that each method must score, so that those `wanted` can be. In running order."""
+    needed = {name: np.zeros(heading_count, bool) for name in methods}
+    for name, headings in wanted.items():
+        needed[name][headings] = True
+    for name, method in reversed(methods.items()):
+        for source in method.inputs:
+            needed[source] |= needed[name].any() if method.reads_all_headings else needed[name]
+    return {name: np.flatnonzero(mask) for name, mask in needed.items() if mask.any()}

@@ -1,0 +1,141 @@
+"""Turns citations into features. It reads text and MeSH, and never a citation's indexing."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    from_entries,
+    lookup,
+    nest,
+    pack,
+    row_numbers,
+    under,
+    unpack,
+)
+from metaindex.formats.bundle import table_bytes, table_from
+from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
+from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.text import mentions
+from metaindex.text.ages import Age, find_ages
+from metaindex.text.bags import Bag, bag_of_entries, bag_of_tokens, join, renumber
+from metaindex.text.dictionary import Dictionary
+from metaindex.text.term_stems import build_term_stems
+from metaindex.text.tokens import Tokens, keys_of, tokenize
+
+# Flags in the `ages` matrix.
+STATED_AGE, ESTIMATED_AGE = 1, 2
+# Columns of `facts`.
+TITLE_WORDS, ABSTRACT_WORDS, HAS_JOURNAL, HAS_AGE, YOUNGEST, OLDEST, YEAR = range(7)
+
+
+class Analyzer:
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self.dictionary = Dictionary(under("dictionary", arrays))
+        self.term_stems = under("term_stems", arrays)
+        self.heading_count = len(self.term_stems["heading_bounds"]) - 1
+        self._age_headings = dict(zip(AGE_GROUPS, arrays["age_headings"].tolist(), strict=True))
+
+    @classmethod
+    def build(cls, vocabulary: Vocabulary, records: pa.Table | None = None) -> "Analyzer":
+        return cls(
+            nest("dictionary", Dictionary.build(vocabulary, records).arrays)
+            | nest("term_stems", build_term_stems(vocabulary))
+            | {"age_headings": np.array([vocabulary.numbers.get(ui, -1) for ui in AGE_GROUPS])}
+            | {"vocabulary": table_bytes(vocabulary.descriptors)}
+        )
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(table_from(self.arrays["vocabulary"]))
+
+    def analyze(self, citations: pa.Table) -> Arrays:
+        """Everything but the lexicons' columns, which depend on the training corpus."""
+        texts = texts_of(citations)
+        tokens = tokenize(texts)
+        found = mentions.summarize(self.dictionary.find(tokens), tokens, self.heading_count)
+        stated = [find_ages(f"{a} {b}") for a, b in zip(texts[::2], texts[1::2], strict=True)]
+        ages = self._age_matrix(stated)
+        words = bag_of_tokens(tokens, [word.lower() for word in tokens.words])
+        stems = bag_of_tokens(tokens, tokens.stems)
+        features = join([stems, _mention_bag(found), _age_bag(ages), _source_bag(citations)])
+        term_keys = self.term_stems["keys"]
+        term_stems = renumber(stems.counts, lookup(term_keys, stems.keys), len(term_keys))
+        return {
+            **pack("words", words.counts),
+            "words.keys": words.keys,
+            **pack("features", features.counts),
+            "features.keys": features.keys,
+            **pack("term_stems", term_stems),
+            **pack("mentions", found),
+            **pack("ages", ages),
+            "facts": _facts(citations, tokens, stated),
+        }
+
+    def _age_matrix(self, stated: Sequence[list[Age]]) -> Matrix:
+        entries = {
+            (row, self._age_headings[ui], ESTIMATED_AGE if age.is_estimate else STATED_AGE)
+            for row, ages in enumerate(stated)
+            for age in ages
+            for ui in age_groups(age.youngest, age.oldest)
+            if self._age_headings[ui] >= 0
+        }
+        rows, headings, flags = np.array(list(entries), np.int32).reshape(-1, 3).T
+        shape = (len(stated), self.heading_count)
+        return from_entries(flags.astype(np.uint8), rows, headings, shape)
+
+
+def texts_of(citations: pa.Table) -> list[str]:
+    """Each citation's title, then its abstract."""
+    pairs = zip(citations["title"].to_pylist(), citations["abstract"].to_pylist(), strict=True)
+    return [text or "" for pair in pairs for text in pair]
+
+
+def bag_in(analysis: Arrays, name: str) -> Bag:
+    return Bag(analysis[f"{name}.keys"], unpack(name, analysis))
+
+
+def numbered_keys(kind: str, numbers: Array) -> Array:
+    return keys_of([f"{kind}:"]) + numbers.astype(np.uint64)
+
+
+def _mention_bag(found: Matrix) -> Bag:
+    fields = mentions.fields(found).astype(np.int32)
+    own = 2 * fields[:, mentions.IN_TITLE] + fields[:, mentions.IN_ABSTRACT]
+    counts = np.minimum(own + fields[:, mentions.AS_CONCEPT] + fields[:, mentions.ABBREVIATED], 30)
+    rows, headings = (np.repeat(a, counts) for a in (row_numbers(found.indptr), found.indices))
+    return bag_of_entries(rows, numbered_keys("heading", headings), found.shape[0])
+
+
+def _age_bag(ages: Matrix) -> Bag:
+    keys = numbered_keys("age", ages.indices * 2 + (ages.data & STATED_AGE))
+    return bag_of_entries(np.tile(row_numbers(ages.indptr), 3), np.tile(keys, 3), ages.shape[0])
+
+
+def _source_bag(citations: pa.Table) -> Bag:
+    journals = citations["journal"].to_pylist()
+    rows = np.flatnonzero([bool(journal) for journal in journals])
+    keys = keys_of([journal_feature(journals[row]) for row in rows])
+    return bag_of_entries(rows, keys, len(journals))
+
+
+def journal_feature(journal: str) -> str:
+    return f"journal: {' '.join(journal.lower().split())}"
+
+
+def _facts(citations: pa.Table, tokens: Tokens, stated: Sequence[list[Age]]) -> Array:
+    facts = np.zeros((len(citations), 7), np.float32)
+    facts[:, [TITLE_WORDS, ABSTRACT_WORDS]] = np.diff(tokens.bounds).reshape(-1, 2)
+    facts[:, HAS_JOURNAL] = [bool(journal) for journal in citations["journal"].to_pylist()]
+    facts[:, YEAR] = [date.year if date else 0 for date in citations["date"].to_pylist()]
+    for row, ages in enumerate(stated):
+        if ages:
+            span = min(age.youngest for age in ages), max(age.oldest for age in ages)
+            facts[row, [HAS_AGE, YOUNGEST, OLDEST]] = 1, *span
+    return facts

@@ -1,0 +1,119 @@
+"""Bags of features, and the lexicon that gives features their columns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    csr,
+    from_entries,
+    keep_entries,
+    kernel,
+    lookup,
+)
+from metaindex.text.tokens import SENTENCE, Tokens, keys_of
+
+# An entry's low byte is its count. Each higher bit is a place where it occurs: the title, then
+# the abstract's sentences.
+COUNT_MASK = 0xFF
+TITLE_BIT = 1 << 8
+SENTENCE_BITS = 23
+# A feature of one citation alone can never link it to another.
+MIN_CITATIONS = 2
+
+
+class Bag(NamedTuple):
+    """Citations by features, where column `i` is the feature with `keys[i]`."""
+
+    keys: Array
+    counts: Matrix
+
+
+def bag_of_tokens(tokens: Tokens, forms: Sequence[str]) -> Bag:
+    """Counts each citation's words under the given forms, leaving out the empty ones."""
+    form_keys = keys_of(forms)
+    keys = np.unique(form_keys[form_keys != keys_of([""])[0]])
+    columns = lookup(keys, form_keys)[tokens.ids]
+    return Bag(keys, csr(*_count(columns, tokens.gaps, tokens.bounds, len(keys)), len(keys)))
+
+
+def bag_of_entries(rows: Array, entry_keys: Array, citations: int) -> Bag:
+    keys, columns = np.unique(entry_keys, return_inverse=True)
+    counts = from_entries(np.ones(len(rows), np.uint32), rows, columns, (citations, len(keys)))
+    counts.data = np.minimum(counts.data, COUNT_MASK)
+    return Bag(keys, counts)
+
+
+def join(bags: Sequence[Bag]) -> Bag:
+    counts = sparse.hstack([bag.counts for bag in bags], format="csr")
+    return Bag(np.concatenate([bag.keys for bag in bags]), counts)
+
+
+def renumber(counts: Matrix, columns: Array, column_count: int) -> Matrix:
+    """Moves column `i` to `columns[i]`, or drops it for -1."""
+    moved = csr(counts.data, columns[counts.indices], counts.indptr, column_count)
+    kept = keep_entries(moved, moved.indices >= 0)
+    # A fixed order within a row makes sums the same whatever else is in the batch.
+    kept.sort_indices()
+    return kept
+
+
+class Lexicon:
+    """The features seen in training. Columns run from the commonest to the rarest."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self.idf = arrays["idf"]
+
+    @classmethod
+    def build(cls, bags: Sequence[Bag]) -> "Lexicon":
+        keys, merged = np.unique(np.concatenate([bag.keys for bag in bags]), return_inverse=True)
+        each = [np.bincount(bag.counts.indices, minlength=len(bag.keys)) for bag in bags]
+        frequency = np.bincount(merged, np.concatenate(each), len(keys))
+        keys, frequency = keys[frequency >= MIN_CITATIONS], frequency[frequency >= MIN_CITATIONS]
+        order = np.argsort(-frequency, kind="stable")
+        citations = sum(bag.counts.shape[0] for bag in bags)
+        idf = np.log(citations / frequency[order]).astype(np.float32)
+        return cls({"keys": keys, "columns": np.argsort(order).astype(np.int32), "idf": idf})
+
+    def __len__(self) -> int:
+        return len(self.idf)
+
+    def columns(self, keys: Array) -> Array:
+        """The column of each key, or -1."""
+        found = lookup(self.arrays["keys"], keys)
+        found[found >= 0] = self.arrays["columns"][found[found >= 0]]
+        return found
+
+    def matrix(self, bag: Bag) -> Matrix:
+        return renumber(bag.counts, self.columns(bag.keys), len(self))
+
+
+@kernel
+def _count(columns: Array, gaps: Array, bounds: Array, width: int) -> tuple[Array, Array, Array]:
+    data, indices = np.zeros(len(columns), np.uint32), np.empty(len(columns), np.int32)
+    indptr = np.zeros(len(bounds) // 2 + 1, np.int64)
+    latest = np.full(width, -1, np.int64)
+    size = 0
+    for citation in range(len(indptr) - 1):
+        sentence = 0
+        for token in range(bounds[2 * citation], bounds[2 * citation + 2]):
+            place = TITLE_BIT
+            if token >= bounds[2 * citation + 1]:
+                sentence += (gaps[token] & SENTENCE) != 0
+                place = TITLE_BIT << (1 + sentence % SENTENCE_BITS)
+            column = columns[token]
+            if column < 0:
+                continue
+            if latest[column] < indptr[citation]:
+                latest[column], indices[size] = size, column
+                size += 1
+            entry = data[latest[column]]
+            data[latest[column]] = (entry | place) + ((entry & COUNT_MASK) < COUNT_MASK)
+        indptr[citation + 1] = size
+    return data[:size], indices[:size], indptr

@@ -1,0 +1,59 @@
+"""Puts one citation's features back into words, for explanations."""
+
+import numpy as np
+
+from metaindex.arrays import Array
+from metaindex.text.analyzer import journal_feature, numbered_keys, texts_of
+from metaindex.text.batch import Batch
+from metaindex.text.tokens import keys_of, tokenize
+
+STRONGEST_SHOWN = 6
+
+
+def word_names(batch: Batch) -> dict[int, str]:
+    """The word in each column of `batch.words`."""
+    words = [word.lower() for word in tokenize(texts_of(batch.citations)).words]
+    return _by_column(batch, "words", keys_of(words), words)
+
+
+def feature_names(batch: Batch) -> dict[int, str]:
+    """What each column of `batch.vectors` stands for, in the citation's own words."""
+    tokens = tokenize(texts_of(batch.citations))
+    journal = journal_feature(batch.citations["journal"][0].as_py() or "")
+    matched, groups = batch.mentions.indices, np.repeat(batch.ages.indices, 2)
+    keys = [
+        keys_of([*tokens.stems, journal]),
+        numbered_keys("heading", matched),
+        numbered_keys("age", groups * 2 + np.arange(len(groups)) % 2),
+    ]
+    headings = batch.vocabulary.names
+    names = [*tokens.words, journal]
+    names += [f"a term of {headings[heading]}" for heading in matched]
+    names += [f"an age in {headings[heading]}" for heading in groups]
+    return _by_column(batch, "features", np.concatenate(keys), names)
+
+
+def strongest(names: dict[int, str], columns: Array, weights: Array) -> list[str]:
+    """One line naming the citation's features of highest weight, or none."""
+    ranked = [int(columns[at]) for at in np.argsort(-weights, kind="stable") if weights[at] > 0]
+    shown = [names[column] for column in ranked if column in names][:STRONGEST_SHOWN]
+    return [f"Strongest words: {'; '.join(shown)}"] if shown else []
+
+
+def matched_phrases(batch: Batch, heading: int) -> list[str]:
+    """One line quoting each phrase that matches a term of the heading, or none."""
+    texts = texts_of(batch.citations)
+    tokens = tokenize(texts)
+    found = batch.featurizer.analyzer.dictionary.find(tokens)
+    quotes: dict[str, str] = {}
+    for at in np.flatnonzero(found.heading == heading):
+        text, start, end, _, longest = (column[at] for column in found.matches)
+        phrase = texts[text][tokens.starts[start] : tokens.ends[end - 1]]
+        place = ("title", "abstract")[text] + ("" if longest else ", inside a longer term")
+        quotes.setdefault(f"{phrase.lower()}|{place}", f'"{phrase}" ({place})')
+    return [f"Matched {'; '.join(quotes.values())}"] if quotes else []
+
+
+def _by_column(batch: Batch, lexicon: str, keys: Array, names: list[str]) -> dict[int, str]:
+    columns = batch.featurizer.lexicons[lexicon].columns(keys).tolist()
+    return {c: name for c, name in reversed(list(zip(columns, names, strict=True))) if c >= 0}
