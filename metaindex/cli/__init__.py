@@ -7,7 +7,18 @@ import sys
 
 import typer
 
-from metaindex.cli import download, ingest, search
+from metaindex.cli import (
+    demo,
+    download,
+    evaluate,
+    ingest,
+    models,
+    nightly,
+    report,
+    search,
+    suggest,
+    train,
+)
 from metaindex.errors import MetaindexError
 
 app = typer.Typer(
@@ -17,8 +28,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (download, ingest):
+for commands in (demo, download, ingest, train, evaluate, nightly, suggest, report):
     app.add_typer(commands.app)
+app.add_typer(models.app, name="models")
 app.add_typer(search.app, name="search")
 
 

@@ -8,3 +8,28 @@ Workspace = Annotated[
     str, typer.Option("-w", "--workspace", help="A folder, or any URI that Spark can write.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+Point = Annotated[
+    str,
+    typer.Option(
+        metavar="precise|balanced|broad", help="Fewer and surer headings, or more of them."
+    ),
+]
+Imports = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--import",
+        metavar="NAME=PATH",
+        help="Predictions made elsewhere: MTI output, BioASQ or a table. Repeatable.",
+    ),
+]
+InputFormat = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The files' format, if it is not recognised.")
+]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of text files.")]
+ModelWorkspace = Annotated[
+    str | None, typer.Option("-w", "--workspace", help="Use this workspace's current model.")
+]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="FILE|ID", help="An exported model, or another of the workspace's."),
+]

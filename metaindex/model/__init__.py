@@ -1,0 +1,1 @@
+"""A mapping with its fitted methods: train, save, load, index, explain, evaluate."""

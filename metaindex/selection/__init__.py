@@ -1,0 +1,1 @@
+"""Folds, measures, significance tests and the mapping from headings to methods."""

@@ -1,0 +1,163 @@
+"""Applies a model: each heading is decided by the method that the mapping gives it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    csr,
+    keep_columns,
+    keep_entries,
+    row_numbers,
+    with_data,
+)
+from metaindex.errors import InputError
+from metaindex.formats.bundle import table_from
+from metaindex.methods.imported import Imported
+from metaindex.methods.operating_points import BALANCED, BETAS
+from metaindex.methods.pairs import values_at
+from metaindex.methods.registry import build_methods, with_inputs
+from metaindex.model.file import FEATURIZER, FITTED_HEADINGS, MAPPING, ModelFile, read_model
+from metaindex.text.batch import Batch, Featurizer
+
+# Which blocks of which methods to run, and the headings wanted from each.
+Steps = dict[str, list[tuple[Arrays, Array]]]
+
+
+class Predictions(NamedTuple):
+    """Assigned headings. `methods` has, for each entry of `scores`, a place in `method_names`."""
+
+    scores: Matrix
+    methods: Array
+
+    def in_order(self) -> tuple[Array, Array, Array, Array]:
+        """Rows, headings, scores and methods, with each row's highest score first."""
+        rows = row_numbers(self.scores.indptr)
+        order = np.lexsort((self.scores.indices, -self.scores.data, rows))
+        return rows, self.scores.indices[order], self.scores.data[order], self.methods[order]
+
+
+class Indexer:
+    def __init__(self, model: ModelFile) -> None:
+        self.manifest, self.parts = model.manifest, model.parts
+        self.featurizer = Featurizer.load(self.parts[FEATURIZER][0])
+        self.vocabulary = self.featurizer.analyzer.vocabulary
+        self.methods = build_methods(self.manifest["methods"])
+        self.method_names = list(self.methods)
+        self.default: str = self.manifest["settings"]["default"]
+        # The headings that the model may assign, and the mapping's row for each.
+        self.headings: Array = self.parts[MAPPING][0]["headings"]
+        self.mapping = table_from(self.parts[MAPPING][0]["table"])
+        chosen = pc.index_in(self.mapping["method"], pa.array(self.method_names))
+        # For every heading, its place in `method_names`, or -1.
+        self.chosen = np.full(len(self.vocabulary), -1, np.int32)
+        self.chosen[self.headings] = np.asarray(chosen)
+
+    @classmethod
+    def load(cls, path: str | Path, verify: bool = True) -> "Indexer":
+        return cls(read_model(Path(path), verify))
+
+    def with_imports(self, imports: Mapping[str, Arrays]) -> "Indexer":
+        """The same model, with other predictions in place of those imported for training."""
+        parts = dict(self.parts)
+        for name, arrays in imports.items():
+            if not isinstance(self.methods.get(name), Imported):
+                raise InputError(f"--import {name}: the model was not trained with that import")
+            parts[name] = [parts[name][0] | arrays]
+        return Indexer(ModelFile(self.manifest, parts))
+
+    def fitted_headings(self, method: str) -> Array:
+        """The headings that a method can answer for."""
+        blocks = [block[FITTED_HEADINGS] for block in self.parts.get(method, [])]
+        return np.intersect1d(np.concatenate([np.empty(0, int), *blocks]), self.headings)
+
+    def steps(self, wanted: Mapping[str, Array]) -> Steps:
+        """The least work that gives each method's answer for the headings `wanted` of it."""
+        steps: Steps = {}
+        for name, needed in with_inputs(self.methods, wanted, len(self.vocabulary)).items():
+            blocks = self.parts.get(name, [])
+            own = [np.intersect1d(needed, block[FITTED_HEADINGS]) for block in blocks]
+            steps[name] = [
+                (b, headings) for b, headings in zip(blocks, own, strict=True) if len(headings)
+            ]
+        return steps
+
+    def run(self, batch: Batch, steps: Steps) -> None:
+        """Fills `batch.scores` and `batch.assigned`."""
+        nothing = csr(
+            np.empty(0, np.float32), np.empty(0), np.zeros(len(batch) + 1), batch.shape[1]
+        )
+        for name, blocks in steps.items():
+            method, scores, assigned = self.methods[name], [], []
+            for model, headings in blocks:
+                found = Matrix(method.score(model, batch, headings), dtype=np.float32)
+                scores.append(keep_columns(found, headings))
+                assigned.append(method.assign(model, scores[-1]))
+            batch.scores[name] = sum(scores[1:], scores[0]) if scores else nothing
+            batch.assigned[name] = sum(assigned[1:], assigned[0]) if assigned else nothing
+
+    def predict(self, citations: pa.Table, point: str = BALANCED) -> Predictions:
+        """`citations` has the columns of `formats.citations.SCHEMA`."""
+        self.check_point(point)
+        batch = self.featurizer.batch(citations)
+        self.run(batch, self._mapped_steps)
+        return self.select(batch, point)
+
+    def select(self, batch: Batch, point: str = BALANCED) -> Predictions:
+        """Merges the results of methods that have been run."""
+        picks = [keep_columns(batch.assigned[name], own) for name, own in self.mapped.items()]
+        scores = sum(picks[1:], picks[0])
+        methods = self.chosen[scores.indices]
+        for name in self.mapped:
+            if isinstance(method := self.methods[name], Imported):
+                is_missing = ~method.covers(self.parts[name][0], batch)[row_numbers(scores.indptr)]
+                stood_in = is_missing & (methods == self.method_names.index(name))
+                methods[stood_in] = self.method_names.index(method.fallback)
+        if point == BALANCED:
+            return Predictions(scores, methods)
+        return self._at_point(Predictions(scores, methods), batch.scores["ranker"], point)
+
+    def check_point(self, point: str) -> None:
+        if point not in BETAS:
+            raise InputError(f"{point!r} is not an operating point; there are: {', '.join(BETAS)}")
+        if point != BALANCED and self.default != "ranker":
+            raise InputError(
+                f"the {point} operating point needs a model whose default method is the ranker;"
+                " train one with the default profile"
+            )
+
+    @cached_property
+    def mapped(self) -> dict[str, Array]:
+        """The headings of each method that has any."""
+        return {
+            self.method_names[number]: np.flatnonzero(self.chosen == number)
+            for number in np.unique(self.chosen[self.chosen >= 0])
+        }
+
+    @cached_property
+    def _mapped_steps(self) -> Steps:
+        # The ranker scores all candidates anyway, and the operating points read them all.
+        ranked = {"ranker": np.flatnonzero(self.chosen >= 0)} if self.default == "ranker" else {}
+        return self.steps(self.mapped | ranked)
+
+    def _at_point(self, balanced: Predictions, ranked: Matrix, point: str) -> Predictions:
+        """Precise drops what the ranker doubts, and broad adds what it thinks possible."""
+        cutoffs = self.parts["ranker"][0][f"cutoffs.{point}"]
+        passes = (ranked.data >= cutoffs[ranked.indices]) & (self.chosen[ranked.indices] >= 0)
+        passing, scores = keep_entries(ranked, passes), balanced.scores
+        if BETAS[point] < 1:
+            kept = values_at(scores, passing) > 0
+            return Predictions(keep_entries(scores, kept), balanced.methods[kept])
+        merged = scores + keep_entries(passing, values_at(passing, scores) == 0)
+        methods = values_at(merged, with_data(scores, balanced.methods + 1)) - 1
+        return Predictions(
+            merged, np.where(methods < 0, self.method_names.index("ranker"), methods)
+        )

@@ -1,0 +1,176 @@
+"""Counts a model's hits and misses on labelled citations. Tallies of batches add up.
+
+Citations are dealt into buckets by their ids. Intervals and tests resample the buckets, so a
+tally's size does not grow with the number of citations.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from metaindex.arrays import (
+    Array,
+    Matrix,
+    from_entries,
+    keep_columns,
+    keep_entries,
+    lookup,
+    pattern,
+    ranks_in_row,
+    row_numbers,
+    with_data,
+)
+from metaindex.formats.citations import AUTOMATED, CURATED, HUMAN
+from metaindex.mesh.tree import Tree
+from metaindex.methods.operating_points import BALANCED
+from metaindex.methods.pairs import values_at
+from metaindex.model.file import FEATURIZER
+from metaindex.model.indexer import Indexer
+from metaindex.selection.measures import ratio
+from metaindex.text.analyzer import YEAR
+from metaindex.text.batch import Batch
+from metaindex.text.tokens import keys_of
+
+SELECTION = "selection"
+BUCKETS = 512
+RANKS = (1, 3, 5, 10)
+SCORE_BINS = 100
+INDEXING = (HUMAN, CURATED, AUTOMATED)
+
+
+@dataclass
+class Tally:
+    """`counts` holds arrays and matrices. Those by bucket have a row for each."""
+
+    counts: dict[str, Any] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    # The indexers' headings that the vocabulary lacks, by (bucket, name).
+    unknown: Counter[tuple[int, str]] = field(default_factory=Counter)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        shared = {
+            name: own + other.counts[name]
+            for name, own in self.counts.items()
+            if name in other.counts
+        }
+        counts = self.counts | other.counts | shared
+        return Tally(counts, self.left_out + other.left_out, self.unknown + other.unknown)
+
+
+class Tallier:
+    """Runs the selection, and beside it each method on all the headings that it was fitted for."""
+
+    def __init__(
+        self, indexer: Indexer, point: str = BALANCED, include_trained: bool = False
+    ) -> None:
+        indexer.check_point(point)
+        self.indexer, self.point, self.include_trained = indexer, point, include_trained
+        fitted = {name: indexer.fitted_headings(name) for name in indexer.methods}
+        self.fitted = {name: headings for name, headings in fitted.items() if len(headings)}
+        self._steps = indexer.steps(self.fitted)
+
+    def tally(self, citations: pa.Table) -> Tally:
+        kept, left_out = self._usable(citations)
+        if not kept.any():
+            return Tally(left_out=left_out)
+        citations, indexer = citations.filter(kept), self.indexer
+        batch = indexer.featurizer.batch(citations)
+        indexer.run(batch, self._steps)
+        labels, unknown = indexer.vocabulary.labels(citations)
+        gold = keep_columns(labels, indexer.headings)
+        keys = batch.pmid_keys()
+        buckets = ((keys ^ keys >> np.uint64(32)) % np.uint64(BUCKETS)).astype(np.int32)
+        selected = _judged(indexer.select(batch, self.point).scores, gold, batch)
+        systems = {SELECTION: selected} | {
+            name: _judged(keep_columns(batch.assigned[name], headings), gold, batch)
+            for name, headings in self.fitted.items()
+        }
+        counts = {"citations": np.bincount(buckets, minlength=BUCKETS)}
+        counts["gold"] = _by_bucket(gold, buckets)
+        for name, assigned in systems.items():
+            right = values_at(assigned, gold)
+            counts[f"tp/{name}"] = _by_bucket(keep_entries(assigned, right), buckets)
+            counts[f"fp/{name}"] = _by_bucket(keep_entries(assigned, ~right), buckets)
+
+        missed = np.zeros(len(batch))
+        if self.counts_unknown:
+            missed = np.bincount([row for row, _ in unknown], minlength=len(batch))
+        ranked = _judged(keep_columns(batch.scores[indexer.default], indexer.headings), gold, batch)
+        sums = self._citation_sums(selected, ranked, gold, missed)
+        counts |= {name: np.bincount(buckets, values, BUCKETS) for name, values in sums.items()}
+        kinds = np.asarray(pc.index_in(citations["indexing_method"], pa.array(INDEXING)))
+        columns = (
+            None,
+            sums["right"],
+            sums["assigned"] - sums["right"],
+            np.diff(gold.indptr) + missed,
+        )
+        counts["indexing"] = np.column_stack(
+            [np.bincount(kinds, c, len(INDEXING)) for c in columns]
+        )
+        bins = np.minimum(ranked.data * SCORE_BINS, SCORE_BINS - 1).astype(int)
+        columns = (None, values_at(ranked, gold), ranked.data)
+        counts["scores"] = np.column_stack([np.bincount(bins, c, SCORE_BINS) for c in columns])
+        return Tally(counts, left_out, Counter((int(buckets[row]), name) for row, name in unknown))
+
+    @cached_property
+    def counts_unknown(self) -> bool:
+        """With no MeSH file, a heading that training never saw is real, and so a miss."""
+        is_whole = len(self.indexer.headings) == len(self.indexer.vocabulary)
+        return is_whole and not self.indexer.manifest.get("has_mesh", True)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.indexer.vocabulary)
+
+    def _usable(self, citations: pa.Table) -> tuple[Array, Counter[str]]:
+        is_labelled = np.asarray(pc.list_value_length(citations["heading_names"])) > 0
+        trained_on = self.indexer.parts[FEATURIZER][0]["trained_on"]
+        is_seen = lookup(trained_on, keys_of(citations["pmid"].to_pylist())) >= 0
+        is_seen &= is_labelled & (not self.include_trained)
+        left_out = Counter(unlabelled=int((~is_labelled).sum()), trained_on=int(is_seen.sum()))
+        return is_labelled & ~is_seen, +left_out
+
+    def _citation_sums(
+        self, selected: Matrix, ranked: Matrix, gold: Matrix, missed: Array
+    ) -> dict[str, Array]:
+        def overlap(assigned: Matrix, wanted: Matrix) -> tuple[Array, Array, Array]:
+            right = np.diff(keep_entries(assigned, values_at(assigned, wanted)).indptr)
+            return right, np.diff(assigned.indptr), np.diff(wanted.indptr) + missed
+
+        right, assigned, wanted = overlap(selected, gold)
+        sums = {
+            "right": right,
+            "assigned": assigned,
+            "example_f": ratio(2 * right, assigned + wanted),
+        }
+        sums["examples"] = assigned + wanted > 0
+        lineage = self.tree.lineage
+        in_tree = overlap(pattern(selected, bool) @ lineage, gold @ lineage)
+        sums |= {"tree_right": in_tree[0], "tree_total": in_tree[1] + in_tree[2]}
+        # What is assigned ranks first, and then the default method's other candidates.
+        order = with_data(selected, selected.data + 1).maximum(ranked)
+        ranks, hits = ranks_in_row(order), values_at(order, gold)
+        rows = row_numbers(order.indptr)
+        return sums | {
+            f"at{k}": np.bincount(rows, hits & (ranks < k), len(right)) / k for k in RANKS
+        }
+
+
+def _judged(assigned: Matrix, gold: Matrix, batch: Batch) -> Matrix:
+    """Drops headings that did not yet exist when a citation was indexed, unless it has them."""
+    years = batch.facts[row_numbers(assigned.indptr), YEAR]
+    is_later = batch.vocabulary.predates(years, assigned.indices)
+    return keep_entries(assigned, ~is_later | values_at(assigned, gold))
+
+
+def _by_bucket(matrix: Matrix, buckets: Array) -> Matrix:
+    rows = buckets[row_numbers(matrix.indptr)]
+    return from_entries(
+        np.ones(matrix.nnz, np.int32), rows, matrix.indices, (BUCKETS, matrix.shape[1])
+    )

@@ -1,0 +1,82 @@
+"""An executor's copy of a training run's citations and results, shared by its workers."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock
+from pyspark import SparkFiles
+
+from metaindex.arrays import Arrays
+from metaindex.formats.bundle import open_bundle, write_bundle
+from metaindex.pipeline.shards import rows_of, write_shard
+from metaindex.pipeline.shipping import local_file
+
+FOLDER_PREFIX = "metaindex-training-"
+
+
+@dataclass
+class ExecutorStore:
+    """Holds only file names, so it travels with each task. A file is unpacked when first read."""
+
+    token: str
+    citation_files: list[str]
+    result_files: dict[str, list[str]]
+
+    def __post_init__(self) -> None:
+        self._opened: dict[str, Arrays] = {}
+
+    @property
+    def citations(self) -> pa.Table:
+        def write(path: Path) -> None:
+            sources = [pq.ParquetFile(local_file(name)) for name in self.citation_files]
+            with pa.ipc.new_file(str(path), sources[0].schema_arrow) as writer:
+                for source in sources:
+                    for batch in source.iter_batches(20_000, use_threads=False):
+                        writer.write_batch(batch)
+
+        return pa.ipc.open_file(pa.memory_map(str(self._once("citations", write)))).read_all()
+
+    def results(self, group: str) -> list[Arrays]:
+        return [self._result(name) for name in self.result_files.get(group, [])]
+
+    def cached(self, name: str, build: Callable[[], Arrays]) -> Arrays:
+        def write(path: Path) -> None:
+            with path.open("wb") as file:
+                write_bundle(file, build().items())
+
+        return self._bundle(name, write)
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder(), ignore_errors=True)
+
+    def _result(self, handle: str) -> Arrays:
+        def write(path: Path) -> None:
+            batches = pq.ParquetFile(local_file(handle)).iter_batches(1, use_threads=False)
+            for shard, content in rows_of(batches, "shard"):
+                write_shard(path, shard, content)
+
+        return self._bundle(Path(handle).name, write)
+
+    def _bundle(self, name: str, write: Callable[[Path], None]) -> Arrays:
+        if name not in self._opened:
+            self._opened[name] = open_bundle(self._once(name, write))
+        return self._opened[name]
+
+    def _folder(self) -> Path:
+        return Path(SparkFiles.getRootDirectory(), FOLDER_PREFIX + self.token)
+
+    def _once(self, name: str, write: Callable[[Path], None]) -> Path:
+        path = self._folder() / name
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{path}.lock"):
+                if not path.exists():
+                    partial = Path(f"{path}.part")
+                    partial.unlink(missing_ok=True)
+                    write(partial)
+                    partial.replace(path)
+        return path

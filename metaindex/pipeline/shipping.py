@@ -1,0 +1,48 @@
+"""Gets files to each executor once, where its workers can memory-map them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkFiles
+from pyspark.sql import SparkSession
+
+from metaindex.pipeline import storage
+from metaindex.pipeline.session import is_local
+
+
+class Shipment:
+    def __init__(self, spark: SparkSession) -> None:
+        self._spark = spark
+        self.names: set[str] = set()
+
+    def add(self, uri: str) -> str:
+        """A handle for `local_file`. The file's name must stand for its content alone."""
+        local = storage.local_path(uri)
+        if local and is_local(self._spark):
+            return str(local)
+        name = uri.rsplit("/", 1)[-1]
+        if name not in self.names:
+            self._spark.sparkContext.addFile(storage.hadoop(uri)[1].toUri().toString())
+            self.names.add(name)
+        return name
+
+
+@contextmanager
+def shipment(spark: SparkSession) -> Iterator[Shipment]:
+    files = Shipment(spark)
+    try:
+        yield files
+    finally:
+        # Spark has no call to withdraw a file, and a new executor fails on one that is gone.
+        context: Any = spark.sparkContext
+        for added in context._jsc.sc().addedFiles().values() if files.names else ():
+            keys = context._jvm.scala.jdk.javaapi.CollectionConverters.asJava(added).keySet()
+            for key in [key for key in keys if key.rsplit("/", 1)[-1] in files.names]:
+                added.remove(key)
+
+
+def local_file(handle: str) -> Path:
+    """On an executor, the file that `Shipment.add` sent."""
+    return Path(SparkFiles.getRootDirectory(), handle)

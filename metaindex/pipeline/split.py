@@ -1,0 +1,78 @@
+"""Picks the citations that a model learns from, and puts them in date order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sql
+
+from metaindex.errors import WorkspaceError
+
+FIELDS = ("pmid", "title", "abstract", "journal", "affiliation", "date")
+LABELS = ("heading_uis", "heading_names")
+# OLDMEDLINE's headings were mapped by machine from older lists. Other formats give no status.
+INDEXED_STATUSES = ("", "MEDLINE", "COMPLETED")
+
+
+class Split(NamedTuple):
+    training: DataFrame
+    trained: int
+    held_out: int
+    # Changes if any training citation does.
+    fingerprint: str
+
+    def ordered(self) -> DataFrame:
+        return self.training.select(*FIELDS, *LABELS).orderBy(_day(), *_by_pmid())
+
+
+def is_labelled() -> Column:
+    """A citation with no headings has not been indexed; it is no negative example."""
+    return (sql.size("heading_names") > 0) & sql.upper("status").isin(*INDEXED_STATUSES)
+
+
+def split_by_date(citations: DataFrame, indexing: Sequence[str], holdout: float) -> Split:
+    """Keeps the newest `holdout` share out. Undated citations count as the oldest, by PMID."""
+    usable = citations.where(is_labelled() & sql.col("indexing_method").isin(*indexing))
+    training, held_out = usable, 0
+    if holdout:
+        by_day = sorted(usable.groupBy(_day()).count().collect())
+        held_out = int(holdout * sum(count for _, count in by_day) + 0.5)
+        training = usable.where(_is_before_newest(usable, by_day, held_out))
+    content = sql.xxhash64("pmid", "content_hash")
+    trained, fingerprint = training.agg(sql.count("*"), sql.bit_xor(content)).collect()[0]
+    if not trained:
+        raise WorkspaceError(_why_none(citations, indexing, held_out))
+    return Split(training, trained, held_out, f"{trained}:{fingerprint}")
+
+
+def _day() -> Column:
+    return sql.coalesce(sql.unix_date("date"), sql.lit(-(2**31) + 1))
+
+
+def _by_pmid() -> list[Column]:
+    return [sql.length("pmid"), sql.col("pmid")]
+
+
+def _is_before_newest(usable: DataFrame, by_day: Sequence, newest: int) -> Column:
+    for day, count in reversed(by_day):
+        if count > newest:
+            ids = usable.where(_day() == day).select("pmid").orderBy(*_by_pmid())
+            last = ids.offset(count - newest - 1).limit(1).collect()[0]["pmid"]
+            length, pmid = _by_pmid()
+            is_within = (length < len(last)) | (length == len(last)) & (pmid <= last)
+            return (_day() < day) | (_day() == day) & is_within
+        newest -= count
+    return sql.lit(False)
+
+
+def _why_none(citations: DataFrame, indexing: Sequence[str], held_out: int) -> str:
+    if held_out:
+        return "the holdout leaves no citation to train on"
+    others = citations.where(is_labelled()).select("indexing_method").distinct().collect()
+    if not others:
+        return "the workspace has no indexed citations to learn from; `metaindex ingest` some"
+    kinds = ",".join(sorted(row[0] for row in others))
+    return (
+        f"no citation's indexing is {' or '.join(indexing)};"
+        f" to learn from what there is, add --set indexing={kinds}"
+    )

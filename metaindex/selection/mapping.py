@@ -1,0 +1,154 @@
+"""Chooses each heading's method: the default, unless another is significantly better."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from metaindex.arrays import Array, Arrays, offsets
+from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.selection.counting import COUNTS
+from metaindex.selection.measures import measured
+from metaindex.selection.settings import Settings
+from metaindex.selection.significance import discoveries, paired_p, two_sample_p
+
+MEASURED = ("tp", "fp", "positives", "citations")
+# What the counts of one heading and method add up to, with the measure in each fold or NaN.
+TOTALS = pa.schema(
+    [("ui", pa.string()), ("method", pa.string()), ("by_fold", pa.list_(pa.float64()))]
+    + [(name, pa.int64()) for name in COUNTS]
+)
+SCHEMA = pa.schema(
+    [
+        ("ui", pa.string()),
+        ("name", pa.string()),
+        ("method", pa.string()),
+        ("challenger", pa.string()),
+        ("p_value", pa.float64()),
+        ("positives", pa.int64()),
+        ("precision", pa.float64()),
+        ("recall", pa.float64()),
+        ("mean_scores", pa.map_(pa.string(), pa.float64())),
+    ]
+)
+# With fewer positives no method can win by enough to survive a correction for many tests.
+LEAST_TESTABLE = 10
+
+
+def choose_methods(
+    totals: pa.Table,
+    finalists: Mapping[str, Array],
+    vocabulary: Vocabulary,
+    headings: Array,
+    positives: Array,
+    settings: Settings,
+) -> pa.Table:
+    """A row in SCHEMA for each of `headings`. Ties go to the method that runs first."""
+    names = list(finalists)
+    grid = _as_grid(totals, names, vocabulary, headings, settings.fold_count)
+    is_finalist = np.array([np.isin(headings, finalists[name]) for name in names])
+    folds = np.isfinite(grid["by_fold"]).sum(axis=2)
+    means = np.nansum(grid["by_fold"], axis=2) / np.where(folds > 0, folds, np.nan)
+    default, at = names.index(settings.default), np.arange(len(headings))
+    is_rival = is_finalist & (folds > 0)
+    is_rival[default] = False
+
+    if settings.test == "two-sample":
+        best, p_values = _best_by_folds(grid, means, is_rival, default, settings.seed)
+        switched = p_values < settings.significance
+    else:
+        is_rival &= positives[headings] >= LEAST_TESTABLE
+        best, p_values = _best_by_citations(grid, is_rival, default, settings.measure)
+        switched = np.isfinite(p_values)
+        switched[switched] = discoveries(p_values[switched], settings.significance)
+        switched &= _spares_the_whole(grid, best, default, settings.measure)
+
+    chosen = np.where(switched, best, default)
+    counts = [grid[name][chosen, at] for name in MEASURED]
+    scored, method = np.nonzero((is_finalist & (folds > 0)).T)
+    columns = [
+        vocabulary.descriptors["ui"].take(headings),
+        vocabulary.descriptors["name"].take(headings),
+        pa.array(names).take(chosen),
+        pa.array(names).take(pa.array(best, mask=np.isnan(p_values))),
+        pa.array(p_values, from_pandas=True),
+        positives[headings],
+        pa.array(measured("precision", *counts), mask=counts[0] + counts[1] == 0),
+        pa.array(measured("recall", *counts), mask=counts[2] == 0),
+        pa.MapArray.from_arrays(
+            offsets(np.bincount(scored, minlength=len(at))).astype(np.int32),
+            pa.array(names).take(method),
+            pa.array(means[method, scored]),
+        ),
+    ]
+    return pa.table(columns, schema=SCHEMA)
+
+
+def _as_grid(
+    totals: pa.Table, names: list[str], vocabulary: Vocabulary, headings: Array, folds: int
+) -> Arrays:
+    """Each column of `totals` as an array of methods by headings."""
+    uis = vocabulary.descriptors["ui"].take(headings).combine_chunks()
+    cells = (
+        np.asarray(pc.index_in(totals["method"], pa.array(names))),
+        np.asarray(pc.index_in(totals["ui"], uis)),
+    )
+    grid = {name: np.zeros((len(names), len(headings)), np.int64) for name in COUNTS}
+    for name, array in grid.items():
+        array[cells] = np.asarray(totals[name])
+    # A method has no row for a fold in which it had nothing to count, but the fold was still there.
+    grid["citations"][:] = grid["citations"].max(initial=0)
+    by_fold = np.full((len(names), len(headings), folds), np.nan)
+    by_fold[cells] = np.asarray(pc.list_flatten(totals["by_fold"])).reshape(-1, folds)
+    return grid | {"by_fold": by_fold}
+
+
+def _best_by_folds(
+    grid: Arrays, means: Array, is_rival: Array, default: int, seed: int
+) -> tuple[Array, Array]:
+    """The paper's way: the rival of highest mean, tested on its fold values."""
+    best = np.where(is_rival, means, -1).argmax(axis=0)
+    at = np.arange(len(best))
+    ahead = is_rival[best, at] & (means[best, at] > means[default])
+    p_values = np.full(len(best), np.nan)
+    by_fold = grid["by_fold"]
+    p_values[ahead] = two_sample_p(by_fold[best, at][ahead], by_fold[default][ahead], seed)
+    return best, p_values
+
+
+def _best_by_citations(
+    grid: Arrays, is_rival: Array, default: int, measure: str
+) -> tuple[Array, Array]:
+    """The rival of lowest paired p-value, multiplied by the heading's number of rivals."""
+    pooled = measured(measure, *(grid[name] for name in MEASURED))
+    cells = np.nonzero(is_rival & (pooled > pooled[default]))
+    rival = {name: grid[name][cells] for name in COUNTS}
+    held = {name: grid[name][default][cells[1]] for name in COUNTS}
+    gains = np.column_stack([rival["tp"] - rival["shared_tp"], held["fp"] - rival["shared_fp"]])
+    losses = np.column_stack([held["tp"] - rival["shared_tp"], rival["fp"] - rival["shared_fp"]])
+    tp, fp, *rest = ((rival[name] + held[name]) / 2 for name in MEASURED)
+    midway = measured(measure, tp, fp, *rest)
+    step = 1e-3
+    worth = np.column_stack(
+        [
+            measured(measure, tp + step, fp, *rest) - midway,
+            midway - measured(measure, tp, fp + step, *rest),
+        ]
+    )
+    p_values = np.ones(is_rival.shape)
+    p_values[cells] = paired_p(gains, losses, np.maximum(worth, 1e-18))
+    rivals = is_rival.sum(axis=0)
+    best = np.lexsort((-pooled, p_values, ~is_rival), axis=0)[0]
+    return best, np.where(rivals > 0, np.minimum(p_values.min(axis=0) * rivals, 1), np.nan)
+
+
+def _spares_the_whole(grid: Arrays, best: Array, default: int, measure: str) -> Array:
+    """Whether each switch leaves the micro measure no lower: a heading can gain at its expense."""
+    at = np.arange(len(best))
+    whole = [grid[name][default].sum() for name in MEASURED]
+    changed = [
+        total + grid[name][best, at] - grid[name][default]
+        for total, name in zip(whole, MEASURED, strict=True)
+    ]
+    return measured(measure, *changed) >= measured(measure, *whole)
