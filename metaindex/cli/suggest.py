@@ -1,5 +1,57 @@
-"""Commands."""
+"""The `suggest` command."""
+
+from typing import Annotated
 
 import typer
 
+from metaindex.cli import options
+
 app = typer.Typer()
+
+
+@app.command()
+def suggest(
+    workspace: options.ModelWorkspace = None,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH...]", help="Files, folders, globs, or - for standard input."),
+    ] = None,
+    model: options.Model = None,
+    text: Annotated[
+        str | None, typer.Option(help="One citation: an abstract, or a title line and an abstract.")
+    ] = None,
+    output_format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="table, jsonl, csv, tsv, xlsx, ris, bioasq or mti. Default: by the output's"
+            " ending, or table.",
+        ),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")
+    ] = None,
+    point: options.Point = "balanced",
+    imports: options.Imports = None,
+    input_format: options.InputFormat = None,
+    encoding: options.Encoding = "utf-8",
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
+) -> None:
+    """Suggest headings for your own files or text. Needs no Java."""
+    from metaindex.pipeline import suggest as job
+
+    job.suggest(
+        job.Request(
+            workspace=workspace,
+            model=model,
+            imports=imports or [],
+            point=point,
+            paths=paths or [],
+            text=text,
+            input_format=input_format,
+            encoding=encoding,
+            output=output,
+            output_format=output_format or ("jsonl" if as_json else None),
+        )
+    )

@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from itertools import repeat
 from pathlib import Path
 
 from metaindex.errors import InputError
@@ -57,13 +58,25 @@ def read_files(
     paths: Iterable[str | Path], format: str | None = None, encoding: str = DEFAULT_ENCODING
 ) -> Iterator[Citation]:
     """Reads files, folders, globs and `-` in the order given, once all are known to exist."""
+    return (citation for _, citation in read_each(input_files(paths), format, encoding))
+
+
+def input_files(paths: Iterable[str | Path]) -> list[Path | None]:
+    """None stands for standard input."""
     files: list[Path | None] = []
     for path in paths:
         files += [None] if str(path) == STANDARD_INPUT else local_files([path])
+    return files
+
+
+def read_each(
+    files: Iterable[Path | None], format: str | None = None, encoding: str = DEFAULT_ENCODING
+) -> Iterator[tuple[str, Citation]]:
+    """Each record, with the name of its file."""
     for file in files:
         name = str(file or STANDARD_INPUT_NAME)
         with open_bytes(file or sys.stdin.buffer, name) as stream:
-            yield from read_citations(stream, name, format, encoding)
+            yield from zip(repeat(name), read_citations(stream, name, format, encoding))
 
 
 def _read(source: Source, format: str) -> Iterator[Citation]:

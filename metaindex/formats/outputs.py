@@ -11,13 +11,27 @@ from metaindex.formats.atomic import write_atomically
 from metaindex.formats.heading_rows import columns, heading_rows
 from metaindex.formats.suggestions import Suggestion
 
-FORMATS = ("jsonl", "csv", "tsv", "xlsx", "ris", "bioasq", "mti")
-BY_ENDING = {f".{name}": name for name in FORMATS} | {".json": "bioasq", ".ndjson": "jsonl"}
+FORMATS = ("table", "jsonl", "csv", "tsv", "xlsx", "ris", "bioasq", "mti")
+BY_ENDING = {f".{name}": name for name in FORMATS} | {
+    ".json": "bioasq",
+    ".ndjson": "jsonl",
+    ".txt": "table",
+}
 
 
 def format_of(path: str | Path) -> str | None:
     """The format that a file's ending stands for, if any."""
     return BY_ENDING.get(Path(path).suffix.lower())
+
+
+def choose_format(named: str | None, path: str | Path | None) -> str:
+    known = ", ".join(FORMATS)
+    if named and named.lower() not in FORMATS:
+        raise InputError(f"{named!r} is not an output format; choose from {known}")
+    chosen = named or ("table" if path in (None, "-") else format_of(path or ""))
+    if not chosen:
+        raise InputError(f"{path}: its ending names no format; give --format, one of {known}")
+    return chosen.lower()
 
 
 def write_suggestions(
@@ -46,7 +60,11 @@ def write_stream(
     suggestions: Iterable[Suggestion], format: str, out: BinaryIO, *, details: bool = False
 ) -> None:
     text = cast(TextIO, codecs.getwriter("utf-8")(out))
-    match format:
+    match choose_format(format, None):
+        case "table":
+            from metaindex.formats.listing import write_listing
+
+            write_listing(suggestions, text)
         case "jsonl":
             from metaindex.formats.jsonl import write_jsonl
 
@@ -72,6 +90,3 @@ def write_stream(
             from metaindex.formats.mti import write_mti
 
             write_mti(suggestions, text)
-        case _:
-            known = ", ".join(FORMATS)
-            raise InputError(f"{format!r} is not an output format; choose from {known}")

@@ -1,0 +1,76 @@
+"""The work of `suggest`: records in, a model, suggestions out. It starts no JVM."""
+
+import io
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from metaindex.errors import InputError
+from metaindex.formats.citations import Citation
+from metaindex.formats.inputs import input_files, read_citations, read_each
+from metaindex.formats.outputs import choose_format, write_suggestions
+from metaindex.model.suggesting import Suggester
+from metaindex.pipeline.opening import open_model
+from metaindex.progress import note
+
+PROBLEMS_SHOWN = 10
+
+Records = Iterator[tuple[str, Citation]]
+
+
+@dataclass(frozen=True)
+class Request:
+    workspace: str | None = None
+    model: str | None = None
+    imports: Sequence[str] = ()
+    point: str = "balanced"
+    paths: Sequence[str] = ()
+    text: str | None = None
+    input_format: str | None = None
+    encoding: str = "utf-8"
+    output: str | None = None
+    output_format: str | None = None
+
+
+class Counter:
+    """Counts records as they pass, and reports the first few bad ones."""
+
+    def __init__(self) -> None:
+        self.records = self.bad = 0
+
+    def watch(self, records: Records) -> Iterator[Citation]:
+        for name, record in records:
+            self.records += 1
+            if record.problem:
+                self.bad += 1
+                if self.bad <= PROBLEMS_SHOWN:
+                    note(f"{name}, line {record.line}: {record.problem}")
+            yield record
+
+
+def suggest(request: Request) -> None:
+    output_format = choose_format(request.output_format, request.output)
+    records, counter = _records(request), Counter()
+    indexer = open_model(request.workspace, request.model, request.imports).indexer
+    suggester = Suggester(indexer, request.point)
+    write_suggestions(suggester.stream(counter.watch(records)), output_format, request.output)
+    if counter.bad:
+        note(f"{counter.bad:,} of {counter.records:,} records could not be indexed.")
+    if request.output not in (None, "-"):
+        note(f"Wrote {counter.records:,} records to {request.output}")
+
+
+def _records(request: Request) -> Records:
+    if (request.text is None) == (not request.paths):
+        raise InputError("give either files (- is standard input) or --text")
+    if request.text is not None:
+        if not request.text.strip():
+            raise InputError("--text is empty")
+        stream = io.BufferedReader(io.BytesIO(os.fsencode(request.text)))
+        return (("--text", record) for record in read_citations(stream, "text", "text"))
+    files = input_files(request.paths)
+    output = Path(request.output or "-")
+    if output.is_file() and any(file and output.samefile(file) for file in files):
+        raise InputError(f"{output}: is also an input; write the headings to another file")
+    return read_each(files, request.input_format, request.encoding)
