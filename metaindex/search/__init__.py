@@ -1,0 +1,1 @@
+"""Precision-medicine retrieval: articles and trials for a cancer patient."""

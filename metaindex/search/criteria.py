@@ -1,0 +1,106 @@
+"""Splits a trial's eligibility criteria into inclusion and exclusion items."""
+
+import re
+from typing import NamedTuple
+
+INCLUSION, EXCLUSION, UNSECTIONED = "inclusion", "exclusion", "unsectioned"
+
+BULLET = re.compile(r"(?:[-*•]|\(?(?:\d{1,2}(?:\.\d{1,2})*|[a-zA-Z]|[IVX]{1,4})[.)]) +")
+# The loose spellings take in "Inclusive", "eclusion" and "critieria".
+KIND = (
+    r"(?P<exclusion>non[- ]?inclusion|ex?c?lu[sc]+i?(?:ons?|ve|onary)|ineligibility)"
+    r"|inclu[sc]+i?(?:ons?|ve)|eligibility"
+)
+CRITERIA = r"(?:cr[ie]\w*t\w*a|criterion|conditions?|requirements?)"
+HEADING = re.compile(
+    r"(?P<before>(?:[\w()/#&'.-]+[:,]? +){0,6}?)"
+    rf"[\"*\[(]*(?:{KIND})\b(?P<criteria> +{CRITERIA})?",
+    re.IGNORECASE,
+)
+# Words that make a heading part of a sentence, as in "does not meet inclusion criteria".
+PROSE = re.compile(
+    r"\b(no|not|none|any|all|meets?|meeting|met|fulfil\w*|satisf\w+|see|same|if|who|to|as|an?|is"
+    r"|are|be|may|apply|applies|other|with|per|under|since|after|before|prior|at|of study)\b",
+    re.IGNORECASE,
+)
+BOTH_KINDS = re.compile(r"inclusion\W+(and\W+|or\W+)?exclusion", re.IGNORECASE)
+# A sentence that introduces a list, such as "Patients are excluded if they have:".
+OPENS_EXCLUSIONS = re.compile(
+    r"(?:(?:be|are|is) (?:excluded|ineligible)|not (?:be )?(?:eligible|included|enrolled)"
+    r"|following exclusion criteria|exclusion criteria (?:are|include|will))\b[^.]*:$",
+    re.IGNORECASE,
+)
+# The older layout of cancer trials lists requirements only, under these headings.
+REQUIREMENTS = re.compile(r"(DISEASE|PATIENT) CHARACTERISTICS|PRIOR CONCURRENT THERAPY")
+# A heading run into the text before it.
+INLINE_HEADING = re.compile(
+    r"(?<=[\w.;)] )(?<!Non )"
+    r"(?=(?:EXCLUSION CRITERIA|Exclusion [Cc]riteria|Inclusion [Cc]riteria) ?:)"
+    r"|(?<=[.;] )(?=Exclusion [Cc]riteria|EXCLUSION|Exclusions?:)"
+)
+LONGEST_HEADING = 12
+
+
+class Criteria(NamedTuple):
+    inclusion: list[str]
+    exclusion: list[str]
+    # What comes before any heading. It states requirements, as inclusion items do.
+    unsectioned: list[str]
+
+
+def split_criteria(text: str) -> Criteria:
+    """The section may switch any number of times, since cohorts have lists of their own."""
+    criteria = Criteria([], [], [])
+    section = UNSECTIONED
+    for item in _items(text):
+        opened, content = _heading(item)
+        section = opened or section
+        if content:
+            getattr(criteria, section).append(content)
+    return criteria
+
+
+def _items(text: str) -> list[str]:
+    """Legacy text is indented and wrapped, with blank lines between items. Markdown is not."""
+    lines = text.splitlines()
+    is_wrapped = all(line.startswith(" ") for line in lines if line.strip())
+    items: list[list[str]] = [[]]
+    for line in (" ".join(line.split()) for line in lines):
+        bullet = BULLET.match(line)
+        if not line or bullet or not is_wrapped or (line[0].isupper() and _heading(line)[0]):
+            items.append([])
+        items[-1].append(line[bullet.end() :] if bullet else line)
+    joined = (" ".join(item).strip() for item in items)
+    return [
+        part.strip()
+        for item in joined
+        for part in ([item] if _is_bare_heading(item) else INLINE_HEADING.split(item))
+        if part.strip()
+    ]
+
+
+def _is_bare_heading(item: str) -> bool:
+    return "clusion" not in item.lower() or not _heading(item)[1]
+
+
+def _heading(item: str) -> tuple[str | None, str]:
+    """The section that an item opens, if any, and what is left of the item."""
+    if REQUIREMENTS.match(item):
+        return INCLUSION, item.partition(":")[2].strip()
+    if OPENS_EXCLUSIONS.search(item[-300:]):
+        return EXCLUSION, item
+    found = HEADING.match(item)
+    if not found or PROSE.search(found["before"]):
+        return None, item
+    label, colon, content = item[found.end() :].partition(":")
+    is_both = BOTH_KINDS.search(item[: found.end() + 20])
+    section = EXCLUSION if found["exclusion"] and not is_both else INCLUSION
+    words = len(label.split())
+    if colon and words <= (LONGEST_HEADING if found["criteria"] else 0 if found["before"] else 4):
+        return section, content.strip(" *")
+    if not label.strip(" .*-)]") and (found["criteria"] or len(found["before"].split()) < 2):
+        return section, ""
+    if found["criteria"] and len(found["before"].split()) < 3 and not is_both:
+        is_sentence = re.match(r" *(?:[a-z]+ )?(?:may|apply|applies|is|are|as|that|must)\b", label)
+        return (None, item) if is_sentence else (section, item[found.end() :].strip(" .-"))
+    return None, item

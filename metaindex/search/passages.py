@@ -1,0 +1,132 @@
+"""Picks the passages of a result that show the patient's disease and genes, and marks them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from metaindex.formats.documents import Document
+from metaindex.search.abbreviations import GENE_RUN
+from metaindex.search.analysis import Analysis, Words
+from metaindex.search.criteria import split_criteria
+from metaindex.search.expansion import Expansion
+from metaindex.search.negation import negated
+
+DISEASE, GENE, VARIANT = "disease", "gene", "variant"
+WORTH = {DISEASE: 1, GENE: 2, VARIANT: 3}
+TITLE, CONDITIONS, TEXT = "title", "conditions", "text"
+INCLUSION, EXCLUSION = "inclusion", "exclusion"
+SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z(\[])")
+PASSAGE_CHARACTERS = 280
+
+
+@dataclass(frozen=True)
+class Highlight:
+    start: int
+    end: int
+    kind: str
+    negated: bool
+
+
+@dataclass(frozen=True)
+class Passage:
+    section: str
+    text: str
+    highlights: list[Highlight]
+
+
+def passages(expansion: Expansion, documents: Sequence[Document]) -> list[list[Passage]]:
+    """For each document: its title, then the best passage of each section that has a match."""
+    pieces = [(row, *piece) for row, d in enumerate(documents) for piece in _pieces(d)]
+    marked = _highlights(_wanted(expansion), [text for _, _, text in pieces])
+    best: list[dict[str, Passage]] = [{} for _ in documents]
+    for (row, section, text), highlights in zip(pieces, marked, strict=True):
+        held = best[row].get(section)
+        if section == TITLE or _worth(highlights) > (_worth(held.highlights) if held else 0):
+            best[row][section] = Passage(section, text, highlights)
+    return [[_shortened(passage) for passage in sections.values()] for sections in best]
+
+
+def _pieces(document: Document) -> list[tuple[str, str]]:
+    criteria = split_criteria(document.criteria)
+    prose = (document.text, document.description, document.official_title)
+    sections = {
+        TITLE: [document.title],
+        CONDITIONS: ["; ".join(document.conditions)],
+        TEXT: [sentence for text in prose for sentence in SENTENCE_END.split(text)],
+        INCLUSION: criteria.unsectioned + criteria.inclusion,
+        EXCLUSION: criteria.exclusion,
+    }
+    return [(section, text) for section, texts in sections.items() for text in texts]
+
+
+def _wanted(expansion: Expansion) -> dict[str, list[tuple[Words, str]]]:
+    """Phrases and their kinds, longest first, under their first word."""
+    disease = expansion.disease
+    kinds = dict.fromkeys([disease.site, disease.name, *disease.synonyms], DISEASE)
+    for alteration in expansion.alterations:
+        variants = alteration.variants + alteration.variant_synonyms + alteration.codons
+        kinds |= dict.fromkeys(variants, VARIANT)
+    for marker in expansion.markers:
+        kinds |= dict.fromkeys(marker.names + marker.synonyms + marker.relatives, GENE)
+    by_first = defaultdict(list)
+    for words in sorted(filter(None, kinds), key=len, reverse=True):
+        by_first[words[0]].append((words, kinds[words]))
+    return by_first
+
+
+def _highlights(
+    wanted: dict[str, list[tuple[Words, str]]], texts: list[str]
+) -> list[list[Highlight]]:
+    analysis = Analysis(texts)
+    tokens, terms = analysis.tokens, analysis.terms.tolist()
+    denied = negated(tokens)
+    found: list[list[Highlight]] = []
+    for text, (first, last) in zip(texts, pairwise(tokens.bounds.tolist()), strict=True):
+        places = [at for at in range(first, last) if terms[at]]
+        marks: list[Highlight] = []
+        for number, at in enumerate(places):
+            # A fused word, such as BRAFV600E, is two terms, and is marked as the last that fits.
+            for term in reversed(
+                _alternatives(terms[at], text, tokens.starts[at])
+                if terms[at][-1].isdigit() or " " in terms[at]
+                else (terms[at],)
+            ):
+                for words, kind in wanted.get(term, ()):
+                    span = places[number : number + len(words)]
+                    is_free = not marks or marks[-1].end <= tokens.starts[at]
+                    if is_free and (term, *(terms[place] for place in span[1:])) == words:
+                        start, end = int(tokens.starts[at]), int(tokens.ends[span[-1]])
+                        marks.append(Highlight(start, end, kind, bool(denied[at])))
+        found.append(marks)
+    return found
+
+
+def _alternatives(term: str, text: str, start: int) -> Sequence[str]:
+    run = GENE_RUN.match(text, start)
+    return [f"{run[1].lower()}{digit}" for digit in run[2].split("/")] if run else term.split()
+
+
+def _worth(highlights: list[Highlight]) -> int:
+    return sum(WORTH[kind] for kind in {highlight.kind for highlight in highlights})
+
+
+def _shortened(passage: Passage) -> Passage:
+    text = passage.text
+    if passage.section == TITLE or len(text) <= PASSAGE_CHARACTERS:
+        return passage
+    anchor = max(passage.highlights, key=lambda highlight: WORTH[highlight.kind])
+    earliest = min(anchor.start - PASSAGE_CHARACTERS // 3, len(text) - PASSAGE_CHARACTERS)
+    start = text.find(" ", earliest, anchor.start) + 1 if earliest > 0 else 0
+    start = start or (anchor.start if earliest > 0 else 0)
+    end = start + PASSAGE_CHARACTERS
+    end = len(text) if end >= len(text) else max(text.rfind(" ", 0, end), anchor.end)
+    opening, closing = "… " * (start > 0), " …" * (end < len(text))
+    shift = len(opening) - start
+    inside = [
+        Highlight(mark.start + shift, mark.end + shift, mark.kind, mark.negated)
+        for mark in passage.highlights
+        if start <= mark.start and mark.end <= end
+    ]
+    return Passage(passage.section, opening + text[start:end] + closing, inside)

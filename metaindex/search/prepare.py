@@ -1,0 +1,184 @@
+"""Turns documents into the fields that an engine indexes. This runs on the executors."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from metaindex.arrays import Array
+from metaindex.formats.documents import ABSTRACTS, FEMALE, MALE, NO_AGE_LIMIT, Document
+from metaindex.formats.knowledge import NCIT, OMOP
+from metaindex.formats.pubtator import mesh_entity
+from metaindex.search import fields
+from metaindex.search.abbreviations import CANCER_WORD, definitions, spelled_out
+from metaindex.search.analysis import Analysis
+from metaindex.search.criteria import split_criteria
+from metaindex.search.knowledge import GENE, MESH, Concept
+from metaindex.search.negation import negated
+from metaindex.search.tagger import Tagger
+
+# The stems that the WHO gives to kinase inhibitors, antibodies and other targeted drugs.
+DRUG = re.compile(r"(?:nib|mab|lisib|ciclib|parib|degib|limus|sertib|rasib|clax|nostat|madlin)\b")
+NOT_STORED = ("version", "deleted", "place", "problem", "heading_uis")
+
+Columns = dict[str, Sequence[Any]]
+
+
+class Preparer:
+    def __init__(self, concepts: Sequence[Concept], mesh_diseases: set[str]) -> None:
+        def tagger(vocabulary: str) -> Tagger | None:
+            chosen = [concept for concept in concepts if concept.vocabulary == vocabulary]
+            if vocabulary == MESH:
+                chosen = [concept for concept in chosen if concept.id in mesh_diseases]
+            return Tagger(chosen) if chosen else None
+
+        self._taggers = {name: made for name in (NCIT, OMOP, MESH, GENE) if (made := tagger(name))}
+        headings = [concept for concept in concepts if concept.vocabulary == MESH]
+        self._heading_ids = {t.lower(): c.id for c in headings for t in c.synonyms if "," not in t}
+        self._heading_ids |= {concept.name.lower(): concept.id for concept in headings}
+
+    def prepare(
+        self, documents: Sequence[Document], entities: Sequence[Sequence[str] | None] = ()
+    ) -> list[dict[str, Any]]:
+        """The documents are of one task. `entities` has PubTator's, for those that it covers."""
+        task = documents[0].task
+        columns = (
+            self._abstracts(documents, entities) if task == ABSTRACTS else self._trials(documents)
+        )
+        columns[fields.MESH] = list(map(self._headings, documents))
+        for field in fields.TERM_FIELDS[task]:
+            columns[field] = [terms.strip() or fields.EMPTY for terms in columns[field]]
+        columns[fields.ID] = [document.id for document in documents]
+        columns[fields.RECORD] = list(map(to_record, documents))
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def _abstracts(
+        self, documents: Sequence[Document], entities: Sequence[Sequence[str] | None]
+    ) -> Columns:
+        analysis = _analysed([(document.title, document.text) for document in documents])
+        titles, texts = _parts(analysis.joined(), 2)
+        main_concepts, concepts = _parts(self._diseases(analysis, negated(analysis.tokens)), 2)
+        own = _joined(*_parts(self._tags(analysis, (GENE, MESH)), 2))
+        given = entities or [None] * len(documents)
+        return {
+            fields.TITLE: titles,
+            fields.TEXT: texts,
+            fields.MAIN_CONCEPTS: main_concepts,
+            fields.CONCEPTS: _joined(main_concepts, concepts),
+            fields.ENTITIES: [" ".join(g) if g else o for g, o in zip(given, own, strict=True)],
+            fields.FLAGS: [" ".join(_drug_flags(d.title, d.text)) for d in documents],
+        }
+
+    def _trials(self, trials: Sequence[Document]) -> Columns:
+        analysis = _analysed(list(map(_trial_parts, trials)))
+        denied = negated(analysis.tokens)
+        title, official, conditions, _, summary, *_ = _parts(analysis.joined(), TRIAL_PARTS)
+        affirmed = _parts(analysis.joined(~denied), TRIAL_PARTS)
+        denials = _parts(analysis.joined(denied), TRIAL_PARTS)
+        concepts = _parts(self._diseases(analysis, denied), TRIAL_PARTS)
+        main_concepts = _joined(*concepts[:SUBJECT_PARTS])
+        return {
+            fields.TITLE: title,
+            # The brief title stands in for whichever of these a record lacks.
+            fields.OFFICIAL_TITLE: _or_else(official, title),
+            fields.CONDITIONS: _or_else(conditions, title),
+            fields.TEXT: summary,
+            fields.SUBJECT: _joined(*affirmed[:SUBJECT_PARTS]),
+            fields.AFFIRMED: _joined(*affirmed[:-1]),
+            fields.EXCLUDED: _joined(*denials[:-1], affirmed[-1]),
+            fields.MAIN_CONCEPTS: main_concepts,
+            fields.CONCEPTS: _joined(*concepts[:-1]),
+            fields.FLAGS: [
+                " ".join(_trial_flags(trial, f"{NCIT}:" in found))
+                for trial, found in zip(trials, main_concepts, strict=True)
+            ],
+            fields.MINIMUM_AGE: [trial.minimum_age or 0.0 for trial in trials],
+            fields.AGE_LIMIT: [trial.age_limit or NO_AGE_LIMIT for trial in trials],
+        }
+
+    def _diseases(self, analysis: Analysis, denied: Array) -> list[str]:
+        return self._tags(analysis, (NCIT, OMOP, MESH), denied)
+
+    def _tags(
+        self, analysis: Analysis, vocabularies: Sequence[str], denied: Array | None = None
+    ) -> list[str]:
+        taggers = [self._taggers[name] for name in vocabularies if name in self._taggers]
+        nothing = [""] * (len(analysis.tokens.bounds) - 1)
+        return _joined(nothing, *(tagger.tags(analysis.tokens, denied) for tagger in taggers))
+
+    def _headings(self, document: Document) -> str:
+        pairs = zip(document.heading_uis, document.heading_names, strict=True)
+        ids = (mesh_entity(ui) if ui else self._heading_ids.get(name.lower()) for ui, name in pairs)
+        return " ".join(dict.fromkeys(filter(None, ids)))
+
+
+TRIAL_PARTS, SUBJECT_PARTS = 8, 4
+
+
+def _trial_parts(trial: Document) -> tuple[str, ...]:
+    """The first four say what the trial is about. The last is its exclusion criteria."""
+    criteria = split_criteria(trial.criteria)
+    return (
+        trial.title,
+        trial.official_title,
+        ". ".join(trial.conditions),
+        ". ".join(trial.keywords),
+        trial.text,
+        ". ".join([trial.description, *trial.interventions]),
+        ". ".join(criteria.unsectioned + criteria.inclusion),
+        ". ".join(criteria.exclusion),
+    )
+
+
+def _analysed(documents: Sequence[Sequence[str]]) -> Analysis:
+    texts = []
+    for parts in documents:
+        long_forms = definitions(parts)
+        texts += [spelled_out(part, long_forms) for part in parts]
+    return Analysis(texts)
+
+
+def _parts(values: list[str], count: int) -> list[list[str]]:
+    return [values[part::count] for part in range(count)]
+
+
+def _joined(*columns: Sequence[str]) -> list[str]:
+    return [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+
+
+def _or_else(values: list[str], fallbacks: list[str]) -> list[str]:
+    return [value or fallback for value, fallback in zip(values, fallbacks, strict=True)]
+
+
+def _drug_flags(title: str, text: str) -> list[str]:
+    pairs = ((fields.DRUG_IN_TITLE, title), (fields.DRUG_IN_TEXT, text))
+    return [flag for flag, words in pairs if DRUG.search(words)]
+
+
+def _trial_flags(trial: Document, names_a_neoplasm: bool) -> list[str]:
+    subject = " ".join((trial.title, trial.official_title, *trial.conditions))
+    is_cancer = names_a_neoplasm or CANCER_WORD.search(
+        subject if trial.conditions else subject + trial.text
+    )
+    return [
+        *_drug_flags(trial.title, " ".join((trial.text, *trial.interventions))),
+        *[fields.CANCER] * bool(is_cancer),
+        *(fields.closed_to(sex) for sex in (FEMALE, MALE) if trial.sex in {FEMALE, MALE} - {sex}),
+    ]
+
+
+def to_record(document: Document) -> str:
+    given = {
+        name: value
+        for name, value in zip(Document._fields, document, strict=True)
+        if name not in NOT_STORED and (value or value == 0)
+    }
+    return json.dumps(given, default=date.isoformat, ensure_ascii=False)
+
+
+def from_record(record: str) -> Document:
+    given = json.loads(record)
+    return Document(
+        **given | {"date": ("date" in given and date.fromisoformat(given["date"])) or None}
+    )

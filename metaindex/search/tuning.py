@@ -1,0 +1,69 @@
+"""Tunes a preset's weights on judged topics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from metaindex.errors import InputError
+from metaindex.formats.trec import Grades
+from metaindex.progress import step
+from metaindex.search import learning
+from metaindex.search.patient import Patient
+from metaindex.search.presets import DEFAULT, Preset
+from metaindex.search.searcher import Searcher
+
+CANDIDATES = 2_000
+FOLDS = 5
+LINE_SEARCH, LISTWISE = "line-search", "listwise"
+LEARNERS = {LINE_SEARCH: learning.line_search, LISTWISE: learning.listwise}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    preset: str
+    task: str
+    method: str
+    topics: int
+    weights: dict[str, float]
+    curve: list[float]
+    # None where there are too few topics.
+    cross_validated_map: float | None
+
+
+def tune(
+    searcher: Searcher,
+    preset: Preset,
+    patients: Mapping[str, Patient],
+    grades: Grades,
+    method: str | None = None,
+) -> Tuning:
+    """Starts from equal weights, so the result owes nothing to the weights that are shipped."""
+    method = method or (LISTWISE if preset.name == DEFAULT else LINE_SEARCH)
+    index = searcher.index(preset.task)
+    examples, names = [], []
+    with step("Scoring clauses", len(patients)) as advance:
+        for done, (topic, patient) in enumerate(patients.items()):
+            advance(done)
+            judged = grades.get(topic, {})
+            if not (relevant := index.holding(d for d, grade in judged.items() if grade > 0)):
+                continue
+            plan = preset.plan(searcher.expand(patient, preset))
+            names = list(plan.clauses)
+            (hits,) = index.search([plan.weighted(dict.fromkeys(names, 1.0))], CANDIDATES)
+            ids = sorted((identifier for identifier, _ in hits), reverse=True)
+            found = np.array([max(judged.get(identifier, 0), 0) for identifier in ids])
+            scores = index.clause_scores(list(plan.clauses.values()), ids)
+            examples.append(learning.Example(scores, found, len(relevant)))
+    if not examples:
+        raise InputError(f"no topic has a relevant document among the index's {preset.task}")
+    # The products are small, so threads would only wait on each other.
+    with step("Learning weights"), threadpool_limits(1):
+        learn = LEARNERS[method]
+        fit = learn(examples)
+        held_out = (
+            learning.cross_validated(examples, learn, FOLDS) if len(examples) >= FOLDS else None
+        )
+    weights = dict(zip(names, np.round(fit.weights, 3).tolist(), strict=True))
+    return Tuning(preset.name, preset.task, method, len(examples), weights, fit.curve, held_out)
