@@ -53,16 +53,16 @@ def choose_methods(
     default, at = names.index(settings.default), np.arange(len(headings))
     is_rival = is_finalist & (folds > 0)
     is_rival[default] = False
+    may_win = is_rival & (_spares_micro(grid, default, settings.measure) | (not settings.guard))
 
     if settings.test == "two-sample":
-        best, p_values = _best_by_folds(grid, means, is_rival, default, settings.seed)
+        best, p_values = _best_by_folds(grid, means, may_win, default, settings.seed)
         switched = p_values < settings.significance
     else:
         is_rival &= positives[headings] >= LEAST_TESTABLE
-        best, p_values = _best_by_citations(grid, is_rival, default, settings.measure)
+        best, p_values = _best_by_citations(grid, is_rival, may_win, default, settings.measure)
         switched = np.isfinite(p_values)
         switched[switched] = discoveries(p_values[switched], settings.significance)
-        switched &= _spares_the_whole(grid, best, default, settings.measure)
 
     chosen = np.where(switched, best, default)
     counts = [grid[name][chosen, at] for name in MEASURED]
@@ -118,11 +118,11 @@ def _best_by_folds(
 
 
 def _best_by_citations(
-    grid: Arrays, is_rival: Array, default: int, measure: str
+    grid: Arrays, is_rival: Array, may_win: Array, default: int, measure: str
 ) -> tuple[Array, Array]:
     """The rival of lowest paired p-value, multiplied by the heading's number of rivals."""
     pooled = measured(measure, *(grid[name] for name in MEASURED))
-    cells = np.nonzero(is_rival & (pooled > pooled[default]))
+    cells = np.nonzero(is_rival & may_win & (pooled > pooled[default]))
     rival = {name: grid[name][cells] for name in COUNTS}
     held = {name: grid[name][default][cells[1]] for name in COUNTS}
     gains = np.column_stack([rival["tp"] - rival["shared_tp"], held["fp"] - rival["shared_fp"]])
@@ -143,12 +143,14 @@ def _best_by_citations(
     return best, np.where(rivals > 0, np.minimum(p_values.min(axis=0) * rivals, 1), np.nan)
 
 
-def _spares_the_whole(grid: Arrays, best: Array, default: int, measure: str) -> Array:
-    """Whether each switch leaves the micro measure no lower: a heading can gain at its expense."""
-    at = np.arange(len(best))
+def _spares_micro(grid: Arrays, default: int, measure: str) -> Array:
+    """Whether each switch would leave the micro measure no lower.
+
+    A method can lift a heading's F from 0.01 to 0.05 with a thousand wrong assignments.
+    """
     whole = [grid[name][default].sum() for name in MEASURED]
     changed = [
-        total + grid[name][best, at] - grid[name][default]
+        total + grid[name] - grid[name][default]
         for total, name in zip(whole, MEASURED, strict=True)
     ]
     return measured(measure, *changed) >= measured(measure, *whole)

@@ -34,6 +34,7 @@ class Settings(BaseModel):
     measure: Literal["f1", "f2", "f0.5", "precision", "recall", "accuracy"] = "f1"
     test: Literal["two-sample", "paired"]
     significance: float = Field(gt=0, lt=1)
+    guard: bool = True
     holdout: float = Field(0, ge=0, lt=1)
     indexing: list[Literal["human", "curated", "automated"]] = Field(["human"], min_length=1)
     seed: int = Field(0, ge=0, lt=2**31)
