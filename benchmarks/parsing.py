@@ -76,7 +76,7 @@ def own_ingest(paths: list[Path], workspace: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2, help="of parsing; the best counts")
-    parser.add_argument("--copies", type=int, nargs="*", default=[1, 8], help="of each file")
+    parser.add_argument("--copies", type=int, nargs="*", default=[1, 4], help="of each file")
     options = parser.parse_args()
     print("| Work | Records | pubmed_parser | metaindex | Ratio |\n|---|---|---|---|---|")
     for path in GENUINE if options.rounds else ():
