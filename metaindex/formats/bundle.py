@@ -66,7 +66,8 @@ def read_bundle(buffer: Any, verify: bool = False) -> dict[str, NDArray[Any]]:
         raise DamagedBundleError("it is cut off or altered: its checksum does not match")
     try:
         return {
-            name: np.frombuffer(body, dtype, math.prod(shape), start).reshape(shape)
+            # Through a memoryview, since SciPy copies any array that is a small part of another.
+            name: np.frombuffer(body.data, dtype, math.prod(shape), start).reshape(shape)
             for name, (dtype, shape, start) in json.loads(body[-index_size:].tobytes()).items()
         }
     except (ValueError, TypeError, AttributeError) as error:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import xlogy
 
 from metaindex.arrays import Array, Arrays, Matrix, from_entries, kernel, offsets
 from metaindex.methods.base import Method
@@ -127,8 +126,12 @@ def most_informative(words: Matrix, frequency: Array, labels: Array, count: int)
     positives, negatives = labels.sum(), len(labels) - labels.sum()
     cells = (inside, frequency - inside, positives - inside, negatives - frequency + inside)
     margins = (frequency, len(labels) - frequency)
-    gain = sum(xlogy(cell, cell) for cell in cells) - sum(xlogy(side, side) for side in margins)
+    gain = sum(map(_x_log_x, cells)) - sum(map(_x_log_x, margins))
     return np.sort(np.argsort(-gain, kind="stable")[:count]).astype(np.int32)
+
+
+def _x_log_x(counts: Array) -> Array:
+    return counts * np.log(np.maximum(counts, 1))
 
 
 def _renumbered(tree: Tree, columns: Array) -> Tree:
