@@ -1,1 +1,27 @@
-"""Assigns MeSH headings to MEDLINE citations."""
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from metaindex.api import Indexer, load
+    from metaindex.errors import MetaindexError
+    from metaindex.formats.citations import Citation
+    from metaindex.formats.inputs import read_files
+    from metaindex.formats.suggestions import Heading, Suggestion
+
+__all__ = ["Citation", "Heading", "Indexer", "MetaindexError", "Suggestion", "load", "read_files"]
+# Each is imported at first use, so that the command line starts at once.
+_MODULES = {
+    "Citation": "formats.citations",
+    "Heading": "formats.suggestions",
+    "Indexer": "api",
+    "MetaindexError": "errors",
+    "Suggestion": "formats.suggestions",
+    "load": "api",
+    "read_files": "formats.inputs",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

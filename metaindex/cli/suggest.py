@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from metaindex.cli import options
+from metaindex.cli.startup import start_lean
 
 app = typer.Typer()
 
@@ -32,6 +33,17 @@ def suggest(
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Give each heading's reasons. Implies --review.")
+    ] = False,
+    why_not: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HEADING", help="Say why this name or UI was not given. Repeatable."),
+    ] = None,
+    review: Annotated[
+        bool,
+        typer.Option("--review", help="For indexed records, list what to add and what to doubt."),
+    ] = False,
     point: options.Point = "balanced",
     imports: options.Imports = None,
     input_format: options.InputFormat = None,
@@ -39,6 +51,7 @@ def suggest(
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Suggest headings for your own files or text. Needs no Java."""
+    start_lean()
     from metaindex.pipeline import suggest as job
 
     job.suggest(
@@ -47,6 +60,9 @@ def suggest(
             model=model,
             imports=imports or [],
             point=point,
+            explain=explain,
+            why_not=why_not or [],
+            review=review,
             paths=paths or [],
             text=text,
             input_format=input_format,

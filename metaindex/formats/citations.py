@@ -10,6 +10,7 @@ import pyarrow as pa
 BATCH_SIZE = 2_000
 # The longest abstracts in MEDLINE are near 60,000 characters.
 MAX_TEXT_CHARACTERS = 1_000_000
+NO_TEXT = "the record has no title or abstract"
 
 HUMAN, CURATED, AUTOMATED = "human", "curated", "automated"
 
@@ -68,6 +69,11 @@ def to_batches(citations: Iterable[Citation], size: int = BATCH_SIZE) -> Iterato
     remaining = iter(citations)
     while chunk := list(islice(remaining, size)):
         yield to_batch(chunk)
+
+
+def with_text(citation: Citation) -> Citation:
+    has_text = citation.title or citation.abstract or citation.problem or citation.deleted
+    return citation if has_text else citation._replace(problem=NO_TEXT)
 
 
 def within_limit(citation: Citation) -> Citation:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from metaindex.errors import InputError
 from metaindex.formats import fields
-from metaindex.formats.citations import Citation, within_limit
+from metaindex.formats.citations import Citation, with_text, within_limit
 from metaindex.formats.detect import detect_format
 from metaindex.formats.pubmed import read_pubmed
 from metaindex.formats.source import DEFAULT_ENCODING, Source
@@ -32,7 +32,6 @@ ROW_READERS = {
 }
 FORMATS = ("pubmed", *ROW_READERS, *CITATION_READERS)
 STANDARD_INPUT, STANDARD_INPUT_NAME = "-", "stdin"
-NO_TEXT = "the record has no title or abstract"
 
 
 def read_citations(
@@ -86,7 +85,6 @@ def _read(source: Source, format: str) -> Iterator[Citation]:
     citations = fields.from_rows(read(source, fields.LAYOUT), source) if is_table else read(source)
     citation = None
     for citation in citations:
-        is_usable = citation.title or citation.abstract or citation.problem
-        yield citation if is_usable else citation._replace(problem=NO_TEXT)
+        yield with_text(citation)
     if citation is None and not is_table:
         raise InputError(f"{source.name}: holds no records in the format {format!r}")

@@ -22,10 +22,14 @@ def read_text(source: Source) -> Iterator[Citation]:
                 f"plain text is one citation, of at most {MAX_TEXT_CHARACTERS:,} characters; "
                 "for one citation a line, give the input format 'lines'",
             )
-        if text := one_line(line):
-            lines.append(text)
+        lines.append(line)
+    yield citation_from_text(source.made_up_id(1), "".join(lines))
+
+
+def citation_from_text(identifier: str, text: str) -> Citation:
+    lines = [tidied for line in text.split("\n") if (tidied := one_line(line))]
     title = _take_title(lines)
-    yield Citation(source.made_up_id(1), title, ABSTRACT_LABEL.sub("", " ".join(lines)), line=1)
+    return Citation(identifier, title, ABSTRACT_LABEL.sub("", " ".join(lines)), line=1)
 
 
 def _take_title(lines: list[str]) -> str:

@@ -10,11 +10,13 @@ from metaindex.errors import InputError
 from metaindex.formats.citations import Citation
 from metaindex.formats.inputs import input_files, read_citations, read_each
 from metaindex.formats.outputs import choose_format, write_suggestions
+from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
 from metaindex.pipeline.opening import open_model
 from metaindex.progress import note
 
 PROBLEMS_SHOWN = 10
+HEADINGS_ONLY = ("ris", "bioasq")
 
 Records = Iterator[tuple[str, Citation]]
 
@@ -25,6 +27,9 @@ class Request:
     model: str | None = None
     imports: Sequence[str] = ()
     point: str = "balanced"
+    explain: bool = False
+    why_not: Sequence[str] = ()
+    review: bool = False
     paths: Sequence[str] = ()
     text: str | None = None
     input_format: str | None = None
@@ -32,8 +37,12 @@ class Request:
     output: str | None = None
     output_format: str | None = None
 
+    @property
+    def has_details(self) -> bool:
+        return self.explain or self.review or bool(self.why_not)
 
-class Counter:
+
+class RecordCount:
     """Counts records as they pass, and reports the first few bad ones."""
 
     def __init__(self) -> None:
@@ -51,14 +60,38 @@ class Counter:
 
 def suggest(request: Request) -> None:
     output_format = choose_format(request.output_format, request.output)
-    records, counter = _records(request), Counter()
+    if request.has_details and output_format in HEADINGS_ONLY:
+        raise InputError(
+            f"{output_format} has no place for --explain, --why-not or --review;"
+            " choose table, jsonl, csv, tsv or xlsx"
+        )
+    records, count = _records(request), RecordCount()
     indexer = open_model(request.workspace, request.model, request.imports).indexer
-    suggester = Suggester(indexer, request.point)
-    write_suggestions(suggester.stream(counter.watch(records)), output_format, request.output)
-    if counter.bad:
-        note(f"{counter.bad:,} of {counter.records:,} records could not be indexed.")
+    suggester = _suggester(indexer, request, output_format)
+    suggestions = suggester.stream(count.watch(records))
+    write_suggestions(suggestions, output_format, request.output, details=request.has_details)
+    if unknown := suggester.unknown:
+        examples = "; ".join(name for name, _ in unknown.most_common(5))
+        note(f"Headings outside the vocabulary, left out: {unknown.total():,}, such as {examples}")
+    if count.bad:
+        note(f"{count.bad:,} of {count.records:,} records could not be indexed")
     if request.output not in (None, "-"):
-        note(f"Wrote {counter.records:,} records to {request.output}")
+        note(f"Wrote {count.records:,} records to {request.output}")
+
+
+def _suggester(indexer: Indexer, request: Request, output_format: str) -> Suggester:
+    if not request.has_details and output_format != "mti":
+        return Suggester(indexer, request.point)
+    from metaindex.model.explaining import Explainer
+
+    return Explainer(
+        indexer,
+        request.point,
+        explain=request.explain,
+        review=request.review or request.explain,
+        locate=output_format == "mti",
+        why_not=request.why_not,
+    )
 
 
 def _records(request: Request) -> Records:

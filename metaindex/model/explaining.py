@@ -1,0 +1,113 @@
+"""Suggestions with more than the headings: places, reasons, reviews and why-not answers."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from metaindex.arrays import Matrix
+from metaindex.formats.citations import Citation
+from metaindex.formats.suggestions import Heading, Review, Suggestion, WhyNot
+from metaindex.mesh.check_tags import CHECK_TAGS
+from metaindex.model import reasons
+from metaindex.model.indexer import Indexer
+from metaindex.model.places import PLACES, find_places
+from metaindex.model.suggesting import Suggester, as_table
+from metaindex.text.batch import Batch
+
+
+class _Scored(NamedTuple):
+    """One citation of a scored batch."""
+
+    batch: Batch
+    row: int
+    places: dict[int, int]
+    # Methods explain a batch of one, so a citation that needs reasons is scored again alone.
+    alone: Batch | None
+
+
+class Explainer(Suggester):
+    def __init__(
+        self,
+        indexer: Indexer,
+        point: str,
+        *,
+        explain: bool = False,
+        review: bool = False,
+        locate: bool = False,
+        why_not: Sequence[str] = (),
+    ) -> None:
+        super().__init__(indexer, point)
+        self.explain, self.review, self.locate = explain, review, locate or explain
+        asked = (reasons.find_heading(indexer.vocabulary, heading) for heading in why_not)
+        self.asked = list(dict.fromkeys(asked))
+        self._steps = indexer.steps(indexer.mapped | {indexer.default: indexer.headings})
+        self._choice = cache(partial(reasons.choice, indexer))
+        self._counting = threading.Lock()
+
+    def for_citations(self, citations: Sequence[Citation]) -> Iterator[Suggestion]:
+        batch = self._scored(citations)
+        by_row = self.headings_by_row(self.indexer.select(batch, self.point))
+        places = find_places(self.indexer, batch)
+        labels = self._labels(batch) if self.review else None
+        numbers = self.indexer.vocabulary.numbers
+        for row, (citation, headings) in enumerate(zip(citations, by_row, strict=True)):
+            alone = None
+            if self.explain or self.asked:
+                alone = batch if len(batch) == 1 else self._scored([citation])
+            own = slice(*places.indptr[row : row + 2])
+            flags = zip(places.indices[own].tolist(), places.data[own].tolist(), strict=True)
+            scored = _Scored(batch, row, dict(flags), alone)
+            given = {numbers[h.ui]: self._described(h, scored, self.explain) for h in headings}
+            review = None
+            if labels is not None and citation.heading_names:
+                indexed = labels.indices[slice(*labels.indptr[row : row + 2])].tolist()
+                review = self._review(given, indexed, scored)
+            answers = [self._answer(heading, given, scored) for heading in self.asked]
+            yield Suggestion(citation, list(given.values()), review, answers)
+
+    def _scored(self, citations: Sequence[Citation]) -> Batch:
+        batch = self.indexer.featurizer.batch(as_table(citations))
+        self.indexer.run(batch, self._steps)
+        return batch
+
+    def _labels(self, batch: Batch) -> Matrix:
+        labels, unknown = self.indexer.vocabulary.labels(batch.citations)
+        with self._counting:
+            self.unknown.update(name for _, name in unknown)
+        return labels
+
+    def _described(self, heading: Heading, scored: _Scored, with_reasons: bool) -> Heading:
+        if not (self.locate or with_reasons):
+            return heading
+        number = self.indexer.vocabulary.numbers[heading.ui]
+        why = PLACES[scored.places.get(number, 0)]
+        if with_reasons and scored.alone is not None and heading.method:
+            reason, precision = self._choice(number, heading.method)
+            evidence = reasons.evidence(self.indexer, scored.alone, number, heading.method)
+            why = why._replace(reason=reason, precision=precision, evidence=evidence)
+        return heading._replace(explanation=why)
+
+    def _withheld(self, number: int, scored: _Scored) -> Heading:
+        """A heading that was not assigned, with whatever score its method gave it."""
+        indexer, method, score = self.indexer, "", 0.0
+        if indexer.chosen[number] >= 0:
+            method = indexer.method_names[indexer.chosen[number]]
+            score = reasons.score_of(scored.batch.scores[method], scored.row, number)
+        ui, name = indexer.vocabulary.uis[number], indexer.vocabulary.names[number]
+        return Heading(ui, name, score, method, None, ui in CHECK_TAGS)
+
+    def _review(self, given: dict[int, Heading], indexed: list[int], scored: _Scored) -> Review:
+        missed = [n for n in indexed if n not in given and self.indexer.chosen[n] >= 0]
+        doubts = [self._described(self._withheld(n, scored), scored, self.explain) for n in missed]
+        return Review(
+            [heading for number, heading in given.items() if number not in indexed],
+            sorted(doubts, key=lambda heading: heading.score),
+        )
+
+    def _answer(self, number: int, given: dict[int, Heading], scored: _Scored) -> WhyNot:
+        if number in given:
+            return WhyNot(self._described(given[number], scored, True), "It is suggested.")
+        assert scored.alone is not None
+        answer = reasons.why_not(self.indexer, scored.alone, number, self.point)
+        return WhyNot(self._described(self._withheld(number, scored), scored, True), answer)

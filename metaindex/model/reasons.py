@@ -1,0 +1,136 @@
+"""Says why a heading has its method, and what that method saw in one citation."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from metaindex.arrays import Arrays, Matrix
+from metaindex.errors import InputError
+from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.methods.imported import Imported
+from metaindex.methods.operating_points import BALANCED
+from metaindex.methods.voting import Vote
+from metaindex.model.file import FITTED_HEADINGS
+from metaindex.model.indexer import Indexer
+from metaindex.text.batch import Batch
+from metaindex.text.naming import matched_phrases
+
+RANKER, BROAD = "ranker", "broad"
+
+
+def find_heading(vocabulary: Vocabulary, given: str) -> int:
+    if (number := vocabulary.find(given.strip(" *"))) is None:
+        close = get_close_matches(given[:200].title(), vocabulary.names, cutoff=0.75)
+        hint = f"; the nearest are: {'; '.join(close)}" if close else ""
+        raise InputError(f"{given!r} is not a heading of this model's vocabulary{hint}")
+    return number
+
+
+def mapping_row(indexer: Indexer, heading: int) -> dict[str, Any] | None:
+    at = int(np.searchsorted(indexer.headings, heading))
+    is_mapped = at < len(indexer.mapping) and indexer.headings[at] == heading
+    return indexer.mapping.slice(at, 1).to_pylist()[0] if is_mapped else None
+
+
+def choice(indexer: Indexer, heading: int, method: str) -> tuple[str, float | None]:
+    """Why this method decided the heading, and its cross-validated precision for it."""
+    row = mapping_row(indexer, heading)
+    if row is None or indexer.chosen[heading] < 0:
+        return "", None
+    own = indexer.method_names[indexer.chosen[heading]]
+    if method != own:
+        if getattr(indexer.methods[own], "fallback", None) == method:
+            return f"{method} answers wherever {own} does not.", None
+        return f"The broad operating point adds it; its own method, {own}, does not.", None
+    return _selection_story(indexer, row), row["precision"]
+
+
+def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
+    method, default, count = row["method"], indexer.default, row["positives"]
+    means, measure = dict(row["mean_scores"]), indexer.manifest["settings"]["measure"]
+    measure = measure.upper() if measure.startswith("f") else measure
+    basis = f"{count:,} training citation{'s' * (count != 1)}"
+    rival = row["challenger"] if method == default else default
+    if not count:
+        return f"No training citation has this heading, so it keeps the default method, {method}."
+    if rival not in means or method not in means:
+        mean = f" (mean {measure} {means[method]:.2f})" if method in means else ""
+        return f"{method} is the default method{mean}; on {basis}, no other came to a test."
+    figures = f"mean {measure} {means[method]:.2f} against {means[rival]:.2f}"
+    p = f"p = {row['p_value']:.2g}" if row["p_value"] >= 1e-4 else "p < 0.0001"
+    if method != default:
+        return f"{method} beat the default method, {default}, on {basis}: {figures}, {p}."
+    if row["p_value"] < indexer.manifest["settings"]["significance"]:
+        return (
+            f"{method} is the default method, on {basis}: {figures} for {rival}, {p}. A switch"
+            " must also survive a correction for many tests, and not lower the overall measure."
+        )
+    return (
+        f"{method} is the default method, and none was clearly better on {basis}:"
+        f" {figures} for {rival}, {p}."
+    )
+
+
+def evidence(indexer: Indexer, batch: Batch, heading: int, method: str) -> list[str]:
+    """`batch` holds one citation, on which the method has been run."""
+    lines: dict[str, str] = {}
+    for name, is_voter in dict(_sources(indexer, batch, heading, method)).items():
+        if (block := _block_of(indexer, name, heading)) is not None:
+            for line in indexer.methods[name].explain(block, batch, heading):
+                lines.setdefault(line, f"{name}: {line}" if is_voter else line)
+    return list(lines.values())
+
+
+def _sources(
+    indexer: Indexer, batch: Batch, heading: int, name: str, is_voter: bool = False
+) -> Iterator[tuple[str, bool]]:
+    """The method, and those of its inputs that had a say."""
+    yield name, is_voter
+    method = indexer.methods[name]
+    if isinstance(method, Imported) and method.covers(indexer.parts[name][0], batch)[0]:
+        return
+    is_vote = isinstance(method, Vote)
+    for source in method.inputs:
+        if not is_vote or heading in batch.assigned[source].indices:
+            yield from _sources(indexer, batch, heading, source, is_voter or is_vote)
+
+
+def why_not(indexer: Indexer, batch: Batch, heading: int, point: str) -> str:
+    """For a heading that the one citation of `batch` was not given."""
+    if indexer.chosen[heading] < 0:
+        return "This model never assigns it: it is not among the headings it was trained for."
+    name = indexer.method_names[indexer.chosen[heading]]
+    if heading in batch.assigned[name].indices:
+        return f"{name} assigns it, but the ranker is not sure enough for the {point} point."
+    sentences = [_shortfall(indexer, batch, heading, name, point)]
+    if not matched_phrases(batch, heading):
+        sentences.append("None of its terms is in the text.")
+    has_points = indexer.default == RANKER and point != BROAD
+    if has_points and heading in indexer.select(batch, BROAD).scores.indices:
+        sentences.append("The broad operating point would add it.")
+    return " ".join(sentences)
+
+
+def _shortfall(indexer: Indexer, batch: Batch, heading: int, name: str, point: str) -> str:
+    score, block = score_of(batch.scores[name], 0, heading), _block_of(indexer, name, heading)
+    if score and block is not None:
+        cutoff = np.ravel(indexer.methods[name].cutoffs(block, np.array([heading])))[0]
+        if name == RANKER == indexer.default and point != BALANCED:
+            cutoff = block[f"cutoffs.{point}"][heading]
+        digits = 2 if cutoff - score > 0.01 and score > 0.01 else 4
+        return f"{name} scores it {score:.{digits}f}, below the cut-off of {cutoff:.{digits}f}."
+    if name.startswith(RANKER) and heading not in batch.scores["candidates"].indices:
+        return "It is not among the candidates that the ranker weighs for this citation."
+    return f"{name} finds too little for it to give it a score."
+
+
+def score_of(scores: Matrix, row: int, heading: int) -> float:
+    own = slice(*scores.indptr[row : row + 2])
+    return float(scores.data[own][scores.indices[own] == heading].sum())
+
+
+def _block_of(indexer: Indexer, method: str, heading: int) -> Arrays | None:
+    blocks = indexer.parts.get(method, [])
+    return next((block for block in blocks if heading in block[FITTED_HEADINGS]), None)
