@@ -1,3 +1,5 @@
+"""Assigns MeSH headings to MEDLINE citations. docs/python.md describes the names below."""
+
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -8,6 +10,7 @@ if TYPE_CHECKING:
     from metaindex.formats.inputs import read_files
     from metaindex.formats.suggestions import Heading, Suggestion
 
+__version__ = "0.1.0"
 __all__ = ["Citation", "Heading", "Indexer", "MetaindexError", "Suggestion", "load", "read_files"]
 # Each is imported at first use, so that the command line starts at once.
 _MODULES = {
