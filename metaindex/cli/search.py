@@ -3,7 +3,6 @@
 import json
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -84,6 +83,9 @@ def query(
     sex: Annotated[str, typer.Option(help="female or male.")] = "",
     task: AnyTask = None,
     limit: Annotated[int, typer.Option("-n", "--limit", help="Results for each task.")] = 10,
+    open_only: Annotated[
+        bool, typer.Option("--open", help="Leave out trials that have stopped enrolling.")
+    ] = False,
     preset: PresetName = "default",
     weights: WeightsFile = None,
     as_json: Json = False,
@@ -99,7 +101,9 @@ def query(
     presets = find_presets(preset, task, weights)
     searcher = Searcher(workspace)
     served = [found for found in presets if found.task in searcher.indexes] or presets
-    results = {found.task: find_results(searcher, patient, found, limit) for found in served}
+    results = {
+        found.task: find_results(searcher, patient, found, limit, open_only) for found in served
+    }
     if as_json:
         listed = {name: list(map(asdict, found)) for name, found in results.items()}
         print(json.dumps({"patient": asdict(patient), **listed}))
@@ -123,7 +127,7 @@ def run(
     from metaindex.search.presets import find_presets
     from metaindex.search.searcher import Searcher
 
-    patients = read_patients(Path(topics))
+    patients = read_patients(topics)
     (chosen,) = find_presets(preset, task, weights)
     searcher, name = Searcher(workspace), "_".join((tag or "").split()) or chosen.name
     # All topics first, so that a failure prints no half of a run.

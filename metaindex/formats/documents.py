@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from metaindex.formats.citations import MAX_TEXT_CHARACTERS
 
-ABSTRACTS, TRIALS = "abstracts", "trials"
+TASKS = ABSTRACTS, TRIALS = "abstracts", "trials"
 ALL, FEMALE, MALE = "all", "female", "male"
 NO_AGE_LIMIT = 150.0
-BATCH_SIZE = 1_000
+BATCH_SIZE = 2_000
 
 
 class Document(NamedTuple):
@@ -27,6 +27,7 @@ class Document(NamedTuple):
     venue: str = ""
     # For a trial, the day of its last update.
     date: datetime.date | None = None
+    # Parallel, but predicted headings have no names, and some files give no UIs.
     heading_uis: Sequence[str] = ()
     heading_names: Sequence[str] = ()
     official_title: str = ""

@@ -14,6 +14,7 @@ from metaindex.formats import documents, pubtator
 from metaindex.formats.collection import read_documents
 from metaindex.formats.documents import ABSTRACTS, TRIALS
 from metaindex.pipeline.files import FileFunction, InputFile, Source, map_files
+from metaindex.pipeline.model_tables import PREDICTIONS, SCORINGS
 from metaindex.pipeline.nlm_files import FILES_A_YEAR, nlm_number
 from metaindex.pipeline.staging import materialise
 from metaindex.pipeline.tables import CITATIONS, REVISIONS, spark_schema_of
@@ -26,6 +27,7 @@ STORED_FIRST, DELETED_LAST = -1, 2**31 - 1
 DOCUMENTS_A_TASK = 10_000
 PROBLEMS_SHOWN = 5
 ENTITIES = "entities"
+UNINDEXED = "size(heading_names) = 0"
 
 
 class Collection(NamedTuple):
@@ -34,6 +36,8 @@ class Collection(NamedTuple):
     rows: DataFrame
     counts: dict[str, int]
     skipped: int
+    # How many have no headings of their own.
+    unindexed: int
     # The first few reasons for skipping a record.
     problems: list[str]
 
@@ -66,8 +70,11 @@ def gather(
         rows = rows.join(entities, "id", "left")
     else:
         rows = rows.withColumn(ENTITIES, F.lit(None).cast("array<string>"))
-    counts = dict(_live(records).groupBy("task").count().collect())
-    return Collection(rows, counts, skipped, problems)
+    totals = (
+        _live(records).groupBy("task").agg(F.count("id"), F.count_if(F.expr(UNINDEXED))).collect()
+    )
+    counts = {task: count for task, count, _ in totals}
+    return Collection(rows, counts, skipped, sum(row[2] for row in totals), problems)
 
 
 def each_batch(
@@ -134,7 +141,7 @@ def _stored(workspace: Workspace) -> DataFrame:
         return F.regexp_extract("source_file", pattern, group).try_cast("int")
 
     citations = workspace.read(CITATIONS)
-    live = citations.select(
+    live = _with_predictions(workspace, citations).select(
         F.col("pmid").alias("id"),
         F.col("abstract").alias("text"),
         F.col("journal").alias("venue"),
@@ -153,6 +160,17 @@ def _stored(workspace: Workspace) -> DataFrame:
         F.lit(DELETED_LAST).alias("file"),
     )
     return live.unionByName(gone, allowMissingColumns=True).withColumn("task", F.lit(ABSTRACTS))
+
+
+def _with_predictions(workspace: Workspace, citations: DataFrame) -> DataFrame:
+    """Reuses the work of `score`, if no citation has changed since it ran."""
+    up_to_date = f"citations_version = {workspace.version(CITATIONS)}"
+    if not workspace.has(SCORINGS) or workspace.read(SCORINGS).where(up_to_date).isEmpty():
+        return citations
+    wanted = workspace.read(PREDICTIONS).join(citations.where(UNINDEXED), "pmid", "left_semi")
+    predicted = wanted.groupBy("pmid").agg(F.collect_list("ui").alias("predicted"))
+    joined = citations.join(predicted, "pmid", "left")
+    return joined.withColumn("heading_uis", F.coalesce("predicted", "heading_uis"))
 
 
 def _live(records: DataFrame) -> DataFrame:

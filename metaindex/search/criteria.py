@@ -1,6 +1,7 @@
 """Splits a trial's eligibility criteria into inclusion and exclusion items."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 INCLUSION, EXCLUSION, UNSECTIONED = "inclusion", "exclusion", "unsectioned"
@@ -71,16 +72,17 @@ def _items(text: str) -> list[str]:
             items.append([])
         items[-1].append(line[bullet.end() :] if bullet else line)
     joined = (" ".join(item).strip() for item in items)
-    return [
-        part.strip()
-        for item in joined
-        for part in ([item] if _is_bare_heading(item) else INLINE_HEADING.split(item))
-        if part.strip()
-    ]
+    return [part for item in joined if item for part in _at_inline_headings(item)]
 
 
-def _is_bare_heading(item: str) -> bool:
-    return "clusion" not in item.lower() or not _heading(item)[1]
+def _at_inline_headings(item: str) -> list[str]:
+    if "clusion" not in item.lower():
+        return [item]
+    # The item's own heading may have a prefix, as in "Donor Inclusion Criteria:".
+    own = HEADING.match(item)
+    start = own.end() if own and _heading(item)[0] and "." not in own["before"] else 0
+    cuts = [found.start() for found in INLINE_HEADING.finditer(item, start)]
+    return [item[first:last].strip() for first, last in pairwise([0, *cuts, len(item)])]
 
 
 def _heading(item: str) -> tuple[str | None, str]:
@@ -98,7 +100,9 @@ def _heading(item: str) -> tuple[str | None, str]:
     words = len(label.split())
     if colon and words <= (LONGEST_HEADING if found["criteria"] else 0 if found["before"] else 4):
         return section, content.strip(" *")
-    if not label.strip(" .*-)]") and (found["criteria"] or len(found["before"].split()) < 2):
+    if not re.sub(r"\(.*\)", "", label).strip(" .*-)]") and (
+        found["criteria"] or len(found["before"].split()) < 2
+    ):
         return section, ""
     if found["criteria"] and len(found["before"].split()) < 3 and not is_both:
         is_sentence = re.match(r" *(?:[a-z]+ )?(?:may|apply|applies|is|are|as|that|must)\b", label)

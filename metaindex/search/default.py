@@ -5,6 +5,7 @@ Every clause scores from 0 to 1, so that one set of weights suits rare and commo
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import product
 
 from metaindex.search import fields
 from metaindex.search.analysis import Words, phrases
@@ -79,14 +80,15 @@ def trials(expansion: Expansion) -> Plan:
         "drug study/text": _share_of_words(text, DRUG_STUDY),
         "targeted drug/text": Tags(fields.FLAGS, (fields.DRUG_IN_TEXT,)),
         "age group/title": _age_group(expansion.patient.age),
-        "not excluded/criteria": Without(excluded(expansion)),
     }
-    wider = any_of([gene, _best(text, basket), Tags(fields.MAIN_CONCEPTS, disease.parents)])
-    on_topic = any_of([own, Every((Tags(fields.FLAGS, (fields.CANCER,)), wider))])
-    return Plan(Every((on_topic, admitting(expansion.patient))), clauses)
+    broader = Tags(fields.MAIN_CONCEPTS, disease.parents)
+    wider = any_of([gene, _best(text, [disease.site, *basket]), broader])
+    is_cancer = Tags(fields.FLAGS, (fields.CANCER,))
+    on_topic = any_of([_disease_anywhere(expansion, text), Every((is_cancer, wider))])
+    return Plan(Every((on_topic, admitting(expansion.patient))), clauses, _excluding(expansion))
 
 
-def excluded(expansion: Expansion) -> Query:
+def _excluding(expansion: Expansion) -> Query:
     """The disease or an alteration is among the exclusions, and nowhere else in the trial.
 
     A bare gene does not count: "no prior BRAF inhibitor" is typical of trials for BRAF patients.
@@ -109,16 +111,25 @@ def _shared(expansion: Expansion, title: str, text: str) -> dict[str, Query]:
     disease, alterations = expansion.disease, expansion.alterations
     relatives = [words for marker in expansion.markers for words in marker.relatives]
     in_title = any_of([_disease(expansion, title), Tags(fields.MAIN_CONCEPTS, disease.family)])
+    anywhere = _disease_anywhere(expansion, title, text)
     genes = _genes(expansion, text)
+    # Most papers on a gene speak of mutations, so that word tells less than "amplification".
+    mutations = [a for a in alterations if a.is_mutation]
+    others = [a for a in alterations if not a.is_mutation]
+    beside_gene = [words for a in others for words in _gene_with_change(a)]
     return {
         "disease/title": _disease(expansion, title),
         "disease/named in title": present(in_title),
-        "disease/anywhere": present(_disease_anywhere(expansion, title, text)),
+        "disease/anywhere": present(anywhere),
         "site/title": present(_best(title, [disease.site])),
         "site/text": _best(text, [disease.site]),
         "disease/text": mean_of(Phrase(text, (word,), True) for word in disease.name),
-        "broader disease/title": Tags(fields.MAIN_CONCEPTS, disease.family + disease.parents),
-        "broader disease/anywhere": Tags(fields.CONCEPTS, disease.family + disease.parents),
+        "disease or broader/title": present(
+            any_of([in_title, Tags(fields.MAIN_CONCEPTS, disease.parents)])
+        ),
+        "disease or broader/anywhere": present(
+            any_of([anywhere, Tags(fields.CONCEPTS, disease.parents)])
+        ),
         "gene/title": mean_of(_genes(expansion, title)),
         "gene/named in title": present(any_of(_genes(expansion, title))),
         "gene/text": mean_of(genes),
@@ -128,8 +139,12 @@ def _shared(expansion: Expansion, title: str, text: str) -> dict[str, Query]:
         "gene family/text": _best(text, relatives),
         "variant/title": Best(tuple(_variant(a, title) for a in alterations)),
         "variant/text": Best(tuple(_variant(a, text) for a in alterations)),
-        "alteration/title": Best(tuple(_change(a, title) for a in alterations)),
-        "alteration/text": Best(tuple(_change(a, text) for a in alterations)),
+        "variant/anywhere": present(_best(text, [v for a in alterations for v in a.variants])),
+        "mutation/title": Best(tuple(_change(a, title) for a in mutations)),
+        "mutation/text": Best(tuple(_change(a, text) for a in mutations)),
+        "alteration/title": Best(tuple(_change(a, title) for a in others)),
+        "alteration/text": Best(tuple(_change(a, text) for a in others)),
+        "alteration/beside gene": present(_best(text, beside_gene)),
         "targeted drug/title": Tags(fields.FLAGS, (fields.DRUG_IN_TITLE,)),
     }
 
@@ -195,7 +210,8 @@ def _change(alteration: Alteration, field: str) -> Query:
 
 
 def _gene_with_change(alteration: Alteration) -> list[Words]:
-    pairs = [(m.names[0], change) for m in alteration.markers for change in alteration.changes[:2]]
+    genes = [name for m in alteration.markers for name in (m.names[0], *m.synonyms[:1])]
+    pairs = product(genes, alteration.changes[:3])
     return [words for gene, change in pairs for words in (gene + change, change + gene)]
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 STYLES = {"disease": "bold cyan", "gene": "bold yellow", "variant": "bold magenta"}
 REASONS_SHOWN = 6
+# Nearly every result has these, so they explain nothing.
+UNREMARKABLE = ("not ", "age group")
 # A record's text must not be able to drive the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 CAUTION = "Only stated age and sex are checked. Read a trial's full criteria before relying on it."
@@ -87,6 +89,8 @@ def _reasons(why: dict[str, float]) -> str:
     places: dict[str, list[str]] = {}
     for name, value in why.items():
         part, place = name.split("/")
+        if part.startswith(UNREMARKABLE):
+            continue
         totals[part] = totals.get(part, 0) + value
         places.setdefault(part, []).extend(
             {place.removeprefix("named in ")} - {"anywhere", *places[part]}

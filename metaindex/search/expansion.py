@@ -27,7 +27,7 @@ GENERIC_STEMS = CANCER_STEMS | {"adenocarcinoma"}
 BLOOD_CANCER = re.compile(r"(?i)leuka?emi|lymphoma|myelo|hodgkin|polycyth|macroglobulin|mastocyt")
 CHANGE_WORDS = {
     MUTATION: ("mutation", "mutant"),
-    gene_field.AMPLIFICATION: ("amplification", "amplified", "copy number", "overexpression"),
+    gene_field.AMPLIFICATION: ("amplification", "copy number", "amplified", "gain"),
     gene_field.LOSS: ("loss", "deletion", "inactivation", "deficient", "null", "truncating"),
     gene_field.FUSION: ("fusion", "rearrangement", "translocation"),
     gene_field.EXPRESSION: ("expression", "overexpression", "positive"),
@@ -60,7 +60,7 @@ class Marker:
 
     names: list[Words]
     synonyms: list[Words]
-    # Weaker evidence: the gene family, such as FGFR, or the rarest word of a biomarker's name.
+    # Weaker evidence: the gene's family, such as FGFR.
     relatives: list[Words]
     gene: Concept | None
     heading: Concept | None
@@ -76,6 +76,7 @@ class Alteration:
     codons: list[Words]
     changes: list[Words]
     description: Words
+    is_mutation: bool
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,9 @@ def _disease(text: str, knowledge: Knowledge) -> Disease:
     terms = [t for concept in concepts for t in (concept.name, *concept.synonyms) if "," not in t]
     synonyms = _distinct(sorted(phrases([*terms, *_initials([text, *terms[:1]])]), key=len), [name])
     family = dict.fromkeys(member for c in concepts for member in knowledge.family(c.id))
-    parents = [parent for c in concepts for parent in knowledge.parents(c.id)]
+    above = [parent for concept in concepts for parent in knowledge.parents(concept.id)]
+    # A parent such as Malignant Neoplasm says nothing about the patient.
+    parents = [p.id for p in above if not GENERIC_STEMS.issuperset(phrase(p.name))]
     return Disease(
         name,
         synonyms[:MAX_DISEASE_SYNONYMS],
@@ -148,6 +151,9 @@ def _alteration(
     codons = [found[0] for variant in variants if (found := re.match(r"[A-Z]\d+", variant))]
     fused = ["-".join(finding.symbols)] if len(finding.symbols) > 1 else []
     kinds = finding.changes or (() if finding.description or finding.absent else (MUTATION,))
+    if finding.variants and gene_field.FUSION not in kinds and not finding.absent:
+        # An exon 19 deletion is a mutation, not a loss of the gene.
+        kinds = (MUTATION,)
     changes = [*ABSENCE_WORDS * finding.absent, *(w for kind in kinds for w in CHANGE_WORDS[kind])]
     return Alteration(
         finding,
@@ -157,6 +163,7 @@ def _alteration(
         _distinct(phrases(codons)),
         _distinct(phrases(changes))[: min(room + 1, MAX_WORDS)],
         phrase(finding.description.lower())[: min(MAX_WORDS, room + 1)],
+        is_mutation=kinds == (MUTATION,) and not finding.absent,
     )
 
 
@@ -240,9 +247,7 @@ def _biomarker(text: str, knowledge: Knowledge, frequencies: Frequencies, room: 
     endings = [name[start:] for start in range(1, len(name) - 1)]
     others = [*phrases(_initials([text])), *endings, *phrases(terms)]
     synonyms = _distinct(_usable(others, frequencies), [name])
-    rarest = min(zip(frequencies(name), name, strict=True), default=None)
-    relatives = [(rarest[1],)] if rarest and len(name) > 1 else []
-    return Marker([name], synonyms[: room - 1], relatives, None, heading)
+    return Marker([name], synonyms[: room - 1], [], None, heading)
 
 
 def _distinct(found: Iterable[Words], besides: Sequence[Words] = ()) -> list[Words]:

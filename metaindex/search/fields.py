@@ -40,7 +40,7 @@ NUMBER_FIELDS = {ABSTRACTS: (), TRIALS: (MINIMUM_AGE, AGE_LIMIT)}
 # each empty field, their statistics agree.
 EMPTY = "_"
 
-CANCER = "cancer"
+CANCER, NOT_ENROLLING = "cancer", "not-enrolling"
 DRUG_IN_TITLE, DRUG_IN_TEXT = "drug-in-title", "drug-in-text"
 
 

@@ -41,6 +41,7 @@ VARIANT = re.compile(
 FUSED_VARIANT = re.compile(r"\b([A-Z][A-Z\d]{2,6}?)([A-Z]\d{2,4}[A-Z]|vIII)\b")
 NUMBERED_PAIR = re.compile(r"\b([A-Za-z]{3,})(\d)/(\d)\b")
 PARTNERS = re.compile(r"\b([A-Za-z][A-Za-z\d]{2,})(?:-{1,2}|\u2013|::|/)([A-Za-z][A-Za-z\d]{2,})\b")
+LOWER_CASE_PARTS = re.compile("DEL|DUP|INS|FS")
 KARYOTYPE = re.compile(r"^\W*(?:t|inv|del) ?\(\d[\w;,.]*\)")
 WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 PART = re.compile(r"(?:\([^()]*\)|(?!\band\b| \+ )[^,;\n])+", re.IGNORECASE)
@@ -122,7 +123,7 @@ def _take_variants(part: str, follows_gene: bool) -> tuple[str, tuple[str, ...]]
         is_substitution = re.match(r"\w\d{2,}\D", protein)
         if not WORD.search(part[: found.start()]) and not (follows_gene and is_substitution):
             return found[0]
-        first, *others = (protein.upper() if len(protein) < 7 else protein).split("/")
+        first, *others = LOWER_CASE_PARTS.sub(lambda m: m[0].lower(), protein.upper()).split("/")
         variants.extend([first, *(first[:-1] + acid for acid in others)])
         return " "
 

@@ -1,39 +1,33 @@
 """Builds a new generation of the search index, and publishes it if all goes well."""
 
-import json
 import tempfile
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from isal import isal_zlib
-
-from metaindex.errors import InputError, MetaindexError
-from metaindex.formats.documents import ABSTRACTS, BATCH_SIZE, TRIALS, from_batch
+from metaindex.errors import InputError, MetaindexError, WorkspaceError
+from metaindex.formats.documents import TASKS
 from metaindex.formats.mesh import SUPPLEMENTARY
 from metaindex.formats.pubtator import mesh_entity
 from metaindex.pipeline import storage
+from metaindex.pipeline.apply import shipped_model
 from metaindex.pipeline.descriptors import load_mesh
 from metaindex.pipeline.files import InputFile, list_files
-from metaindex.pipeline.search_documents import ENTITIES, Collection, each_batch, gather
+from metaindex.pipeline.model_store import model_log, open_stored
+from metaindex.pipeline.search_documents import gather
 from metaindex.pipeline.tables import DESCRIPTORS
 from metaindex.pipeline.workspace import Run, Workspace
 from metaindex.progress import note, step
-from metaindex.search import knowledge, store
+from metaindex.search import knowledge, loading, store
 from metaindex.search.engines import server
-from metaindex.search.engines.connection import Address, Connection, ServerError
+from metaindex.search.engines.connection import Address, Connection
 from metaindex.search.extra import require
 from metaindex.search.prepare import Preparer
 from metaindex.search.sources import KnowledgeFiles, read_knowledge_files, read_mesh_files
 from metaindex.search.store import FOLDER, MANIFEST, POINTER, Manifest, Sources
 
-TASKS = (ABSTRACTS, TRIALS)
 DISEASE_TREE = "C"
 
 
@@ -52,6 +46,8 @@ def build_index(
     uri: str, given: Sources, embedded: bool = False, fresh: bool = False
 ) -> IndexSummary:
     """Whatever `given` leaves out is as in the last run, unless `fresh`."""
+    if given.url:
+        Address.of(given.url)
     # Before the workspace is made, so that a mistyped path leaves nothing behind.
     list_files([*given.paths, *given.mesh, *given.knowledge])
     workspace = Workspace.open(uri, create=bool(given.paths))
@@ -64,12 +60,8 @@ def build_index(
         require("tantivy")
     with workspace.job("search index") as run:
         run.inputs = [*sources.paths, *sources.mesh, *sources.knowledge]
-        manifest = Manifest(run.id, replace(sources, url=address and address.url))
-        try:
-            previous = store.read_manifest(workspace.path(FOLDER, POINTER))
-        except MetaindexError:
-            previous = None
-        kept = [previous.generation] if previous else []
+        manifest = Manifest(run.id, replace(sources, url=address.url if address else None))
+        previous = _serving(workspace)
         try:
             # Written first, so that the next run can clear up after one that was killed.
             store.write_manifest(workspace.path(FOLDER, run.id, MANIFEST), manifest)
@@ -77,10 +69,17 @@ def build_index(
             store.write_manifest(
                 workspace.path(FOLDER, POINTER), replace(manifest, documents=counts)
             )
-            kept.append(run.id)
         finally:
-            _prune(workspace, kept, address)
+            _prune(workspace, {previous, _serving(workspace)}, address)
     return IndexSummary(run.id, manifest.sources.url or "embedded", **run.counts)
+
+
+def _serving(workspace: Workspace) -> str | None:
+    try:
+        manifest = store.read_manifest(workspace.path(FOLDER, POINTER))
+    except WorkspaceError:
+        return None
+    return manifest.generation if manifest else None
 
 
 def _with_last_run(workspace: Workspace, given: Sources, embedded: bool, fresh: bool) -> Sources:
@@ -124,15 +123,21 @@ def _build(
             note(f"Skipped {problem}")
         if not collection.counts:
             raise InputError("nothing to index: name files of abstracts or trials, or run `ingest`")
-        predicted = 0
+        model = None
+        if collection.unindexed and model_log(workspace):
+            indexer, path = open_stored(workspace)
+            run.model = indexer.manifest["id"]
+            model = stack.enter_context(shipped_model(workspace.spark, path))
+        prepare = partial(loading.prepared, preparer, model)
         with run.timed("index"), step("Indexing"):
             if address:
-                _load_server(collection, preparer, address, manifest)
+                loading.load_server(collection, prepare, address, manifest)
             else:
-                _load_embedded(collection, preparer, folder)
+                loading.load_embedded(collection, prepare, folder)
             if not local:
                 store.upload_folder(folder, uri)
     run.counts = {task: collection.counts.get(task, 0) for task in TASKS}
+    predicted = collection.unindexed if model else 0
     run.counts |= {"skipped": collection.skipped, "with_predicted_headings": predicted}
     return collection.counts
 
@@ -168,62 +173,7 @@ def _preparer(
     return Preparer(concepts, {mesh_entity(row["ui"]) for row in diseases})
 
 
-def _prepared(
-    preparer: Preparer, batch: pa.RecordBatch
-) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    for task in TASKS:
-        chosen = batch.filter(pc.equal(batch["task"], task))
-        for start in range(0, len(chosen), 2 * BATCH_SIZE):
-            part = chosen.slice(start, 2 * BATCH_SIZE)
-            yield task, preparer.prepare(from_batch(part), part[ENTITIES].to_pylist())
-
-
-def _load_embedded(collection: Collection, preparer: Preparer, folder: Path) -> None:
-    """tantivy has one writer, so the executors analyse and the driver indexes what they send."""
-    from metaindex.search.engines.embedded import EmbeddedWriter
-
-    with ExitStack() as stack:
-        writers = {t: stack.enter_context(EmbeddedWriter(folder / t, t)) for t in collection.counts}
-        for packed in each_batch(collection.rows, partial(_packed, preparer)):
-            task, *documents = isal_zlib.decompress(packed).decode().split("\n")
-            for document in documents:
-                writers[task].add(document)
-
-
-def _packed(preparer: Preparer, batch: pa.RecordBatch) -> Iterator[bytes]:
-    for task, documents in _prepared(preparer, batch):
-        yield isal_zlib.compress("\n".join([task, *map(json.dumps, documents)]).encode(), 1)
-
-
-def _load_server(
-    collection: Collection, preparer: Preparer, address: Address, manifest: Manifest
-) -> None:
-    with closing(Connection(address)) as connection:
-        for task, count in collection.counts.items():
-            server.create_index(connection, manifest.server_index(task), task, count)
-        try:
-            for _ in each_batch(collection.rows, partial(_send, preparer, address, manifest)):
-                pass
-        except Exception as error:
-            # Spark wraps an executor's error in its own, with the traceback as text.
-            _, found, cause = str(error).rpartition(f"{ServerError.__name__}: ")
-            if found:
-                raise ServerError(cause.partition("\n")[0]) from None
-            raise
-        for task, count in collection.counts.items():
-            server.finish_index(connection, manifest.server_index(task), count)
-
-
-def _send(
-    preparer: Preparer, address: Address, manifest: Manifest, batch: pa.RecordBatch
-) -> list[bytes]:
-    with closing(Connection(address)) as connection:
-        for task, documents in _prepared(preparer, batch):
-            server.load(connection, manifest.server_index(task), documents)
-    return []
-
-
-def _prune(workspace: Workspace, kept: list[str], address: Address | None) -> None:
+def _prune(workspace: Workspace, kept: set[str | None], address: Address | None) -> None:
     """Removes other generations. One that cannot be removed now is tried again next time."""
     for entry in storage.entries(workspace.path(FOLDER)):
         if not entry.is_folder or entry.name in kept:

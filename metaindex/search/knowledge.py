@@ -61,8 +61,9 @@ class Knowledge:
         """Word order is ignored, and failing that, which word for cancer is used."""
         return self._named(vocabulary, name_key(words)) or self._named(vocabulary, loose_key(words))
 
-    def parents(self, concept_id: str) -> list[str]:
-        return self._column("select parent from edges where child = ? order by 1", concept_id)
+    def parents(self, concept_id: str) -> list[Concept]:
+        ids = self._column("select parent from edges where child = ? order by 1", concept_id)
+        return list(filter(None, map(self.concept, ids)))
 
     def family(self, concept_id: str) -> list[str]:
         """The concept and everything below it."""
@@ -102,7 +103,7 @@ def loose_key(words: Words) -> str:
 
 def write_knowledge(path: Path, concepts: Sequence[Concept], entries: Iterable[Entry]) -> None:
     variants = [(e.id, e.name, e.synonyms[0]) for e in entries if e.source == VARIANT]
-    rows = {
+    rows: dict[str, list[tuple[Any, ...]]] = {
         "concepts": [(*c[:2], json.dumps(c.synonyms), json.dumps(c.full_names)) for c in concepts],
         "names": list(_names(concepts)),
         "edges": [(parent, concept.id) for concept in concepts for parent in concept.parents],

@@ -18,6 +18,7 @@ SMALLEST_GAIN = 2e-4
 # The listwise fit pulls each weight towards one value, which keeps a clause that the topics
 # never exercise in use.
 PRIOR_WEIGHT, SHRINKAGE = 0.5, 0.004
+LEAST_WEIGHT = 0.1
 
 
 class Example(NamedTuple):
@@ -77,10 +78,10 @@ def listwise(examples: Sequence[Example]) -> Fit:
             totals = scores @ weights
             value += (logsumexp(totals) - wanted @ totals) / len(usable)
             gradient += (softmax(totals) - wanted) @ scores / len(usable)
-        return value, gradient
+        return float(value), gradient
 
     path = [np.full(examples[0].scores.shape[1], PRIOR_WEIGHT)]
-    bounds = [(0, None)] * len(path[0])
+    bounds = [(LEAST_WEIGHT, None)] * len(path[0])
     found = minimize(
         loss, path[0], jac=True, method="L-BFGS-B", bounds=bounds, callback=path.append
     )

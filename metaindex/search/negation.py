@@ -17,6 +17,7 @@ DENY_NEXT_PAIRS = {("negative", "for"), ("other", "than"), ("absence", "of"), ("
 DENY_MARKER = _words("negative wild wildtype wt")
 DENY_SENTENCE = _words("excluded ineligible")
 DENY_SENTENCE_AFTER_NOT = _words("eligible allowed permitted")
+THIS_STUDY = _words("this the study participation enrollment")
 # After "no" or "not", these make a phrase that denies nothing.
 HARMLESS_NEXT = _words("only limited more less longer later otherwise necessarily required")
 # "Non-small cell" names a disease, while "non-melanoma" denies one.
@@ -61,6 +62,8 @@ def _scope(words: list[str], is_marker: list[bool], at: int) -> tuple[int, int]:
         return (0, 0) if after in NAMED_BY_NON else (at + 1, at + 2)
     if cue in DENY_SENTENCE or cue in DENY_SENTENCE_AFTER_NOT:
         is_denial = ("not" in before) == (cue in DENY_SENTENCE_AFTER_NOT)
+        # "Ineligible for surgery" describes the patients who are wanted.
+        is_denial &= after != "for" or "".join(words[at + 2 : at + 3]) in THIS_STUDY
         turns = [place for place in range(at) if words[place] in ("but", "however")]
         return (max(turns, default=0), at) if is_denial else (0, 0)
     if (cue, after) in DENY_NEXT_PAIRS:

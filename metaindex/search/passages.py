@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+
+import numpy as np
 
 from metaindex.formats.documents import Document
 from metaindex.search.abbreviations import GENE_RUN
@@ -80,32 +81,29 @@ def _highlights(
     wanted: dict[str, list[tuple[Words, str]]], texts: list[str]
 ) -> list[list[Highlight]]:
     analysis = Analysis(texts)
-    tokens, terms = analysis.tokens, analysis.terms.tolist()
-    denied = negated(tokens)
-    found: list[list[Highlight]] = []
-    for text, (first, last) in zip(texts, pairwise(tokens.bounds.tolist()), strict=True):
-        places = [at for at in range(first, last) if terms[at]]
-        marks: list[Highlight] = []
-        for number, at in enumerate(places):
-            # A fused word, such as BRAFV600E, is two terms, and is marked as the last that fits.
-            for term in reversed(
-                _alternatives(terms[at], text, tokens.starts[at])
-                if terms[at][-1].isdigit() or " " in terms[at]
-                else (terms[at],)
-            ):
-                for words, kind in wanted.get(term, ()):
-                    span = places[number : number + len(words)]
-                    is_free = not marks or marks[-1].end <= tokens.starts[at]
-                    if is_free and (term, *(terms[place] for place in span[1:])) == words:
-                        start, end = int(tokens.starts[at]), int(tokens.ends[span[-1]])
-                        marks.append(Highlight(start, end, kind, bool(denied[at])))
-        found.append(marks)
+    tokens, denied = analysis.tokens, negated(analysis.tokens)
+    places = np.flatnonzero(analysis.terms != "")
+    terms = analysis.terms[places].tolist()
+    owners = (np.searchsorted(tokens.bounds, places, side="right") - 1).tolist()
+    starts, ends = tokens.starts[places].tolist(), tokens.ends[places].tolist()
+    found: list[list[Highlight]] = [[] for _ in texts]
+    for at, term in enumerate(terms):
+        if term not in wanted and term.isalpha():
+            continue
+        marks = found[owners[at]]
+        for first in _readings(term, texts[owners[at]], starts[at]):
+            for words, kind in wanted.get(first, ()):
+                last = at + len(words) - 1
+                fits = (first, *terms[at + 1 : last + 1]) == words and owners[last] == owners[at]
+                if fits and (not marks or marks[-1].end <= starts[at]):
+                    marks.append(Highlight(starts[at], ends[last], kind, bool(denied[places[at]])))
     return found
 
 
-def _alternatives(term: str, text: str, start: int) -> Sequence[str]:
+def _readings(term: str, text: str, start: int) -> Sequence[str]:
+    """One word may stand for several terms, as BRAFV600E and CDK4/6 do."""
     run = GENE_RUN.match(text, start)
-    return [f"{run[1].lower()}{digit}" for digit in run[2].split("/")] if run else term.split()
+    return [run[1].lower() + digit for digit in run[2].split("/")] if run else term.split()[::-1]
 
 
 def _worth(highlights: list[Highlight]) -> int:

@@ -52,7 +52,7 @@ class Patient:
     @classmethod
     def from_topic(cls, topic: Topic) -> "Patient":
         ages = [found[0] for found in AGE.finditer(topic.demographic)]
-        words = re.findall(r"[a-z]+", AGE.sub(" ", topic.demographic).lower())
+        words = re.findall(r"[^\W_]+", AGE.sub(" ", topic.demographic).lower())
         sexes = {SEXES[word] for word in words if word in SEXES}
         try:
             # A limit that went unread would let through trials that exclude the patient.

@@ -10,16 +10,30 @@ from metaindex.search.tree import Every, Query, Range, Ranked, Sum, Tags, Weight
 
 # A clause is named "part of the topic/place in the document", as in "gene/title".
 Weights = Mapping[str, float]
+NOT_EXCLUDED, EXCLUSION_COST = "not excluded/criteria", 2.0
 
 
 @dataclass(frozen=True)
 class Plan:
     required: Query
     clauses: dict[str, Query]
+    # The documents that seem to rule the patient out. They lose a fixed amount, since TREC's
+    # judged trials have too few criteria for it to be learned.
+    excluding: Query | None = None
+
+    def parts(self, weights: Weights) -> dict[str, Query]:
+        """The clauses with their weights. A document's score is their sum."""
+        parts: dict[str, Query] = {
+            name: Weighted(query, weights[name])
+            for name, query in self.clauses.items()
+            if weights[name]
+        }
+        if self.excluding:
+            parts[NOT_EXCLUDED] = Weighted(Without(self.excluding), EXCLUSION_COST)
+        return parts
 
     def weighted(self, weights: Weights) -> Query:
-        parts = (Weighted(query, weights[n]) for n, query in self.clauses.items() if weights[n])
-        return Ranked(self.required, Sum(tuple(parts)))
+        return Ranked(self.required, Sum(tuple(self.parts(weights).values())))
 
 
 def admitting(patient: Patient) -> Query:

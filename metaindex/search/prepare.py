@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import date
+from itertools import zip_longest
 from typing import Any
 
 from metaindex.arrays import Array
@@ -20,7 +21,8 @@ from metaindex.search.tagger import Tagger
 
 # The stems that the WHO gives to kinase inhibitors, antibodies and other targeted drugs.
 DRUG = re.compile(r"(?:nib|mab|lisib|ciclib|parib|degib|limus|sertib|rasib|clax|nostat|madlin)\b")
-NOT_STORED = ("version", "deleted", "place", "problem", "heading_uis")
+NOT_STORED = ("version", "deleted", "place", "problem", "heading_uis", "heading_names")
+NOT_ENROLLING = re.compile("completed|terminated|withdrawn|suspended|active|no longer|approved")
 
 Columns = dict[str, Sequence[Any]]
 
@@ -108,7 +110,7 @@ class Preparer:
         return _joined(nothing, *(tagger.tags(analysis.tokens, denied) for tagger in taggers))
 
     def _headings(self, document: Document) -> str:
-        pairs = zip(document.heading_uis, document.heading_names, strict=True)
+        pairs = zip_longest(document.heading_uis, document.heading_names, fillvalue="")
         ids = (mesh_entity(ui) if ui else self._heading_ids.get(name.lower()) for ui, name in pairs)
         return " ".join(dict.fromkeys(filter(None, ids)))
 
@@ -164,6 +166,7 @@ def _trial_flags(trial: Document, names_a_neoplasm: bool) -> list[str]:
     return [
         *_drug_flags(trial.title, " ".join((trial.text, *trial.interventions))),
         *[fields.CANCER] * bool(is_cancer),
+        *[fields.NOT_ENROLLING] * bool(NOT_ENROLLING.match(trial.status)),
         *(fields.closed_to(sex) for sex in (FEMALE, MALE) if trial.sex in {FEMALE, MALE} - {sex}),
     ]
 

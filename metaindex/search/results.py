@@ -1,14 +1,15 @@
 """A patient's results as a reader wants them: with passages, reasons and a trial's limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from metaindex.formats.documents import TRIALS, Document
+from metaindex.search import fields
 from metaindex.search.passages import Passage, passages
 from metaindex.search.patient import Patient, eligibility
+from metaindex.search.plan import NOT_EXCLUDED
 from metaindex.search.presets import Preset
 from metaindex.search.searcher import Searcher
-
-NOT_EXCLUDED = "not excluded/criteria"
+from metaindex.search.tree import Every, Tags, Without
 
 
 @dataclass(frozen=True)
@@ -37,31 +38,31 @@ class Result:
 
 
 def find_results(
-    searcher: Searcher, patient: Patient, preset: Preset, limit: int = 10
+    searcher: Searcher, patient: Patient, preset: Preset, limit: int = 10, open_only: bool = False
 ) -> list[Result]:
+    """`open_only` leaves out the trials that are known to take no more patients."""
     index = searcher.index(preset.task)
     expansion = searcher.expand(patient, preset)
     plan = preset.plan(expansion)
-    hits = searcher.rank_plan(plan, preset, limit)
-    ids = [identifier for identifier, _ in hits]
-    documents, weights = index.documents(ids), preset.weights(plan)
-    scores = index.clause_scores(list(plan.clauses.values()), ids).tolist()
+    if open_only:
+        is_open = Without(Tags(fields.FLAGS, (fields.NOT_ENROLLING,)))
+        plan = replace(plan, required=Every((plan.required, is_open)))
+    hits = dict(searcher.rank_plan(plan, preset, limit))
+    documents, parts = index.documents(list(hits)), plan.parts(preset.weights(plan))
+    scores = index.clause_scores(list(parts.values()), list(hits)).round(3).tolist()
     results = []
-    for (_, score), document, shown, row in zip(
-        hits, documents, passages(expansion, documents), scores, strict=True
-    ):
-        clauses = dict(zip(plan.clauses, row, strict=True))
-        added = ((name, round(value * weights[name], 3)) for name, value in clauses.items())
-        why = {name: value for name, value in sorted(added, key=lambda a: -a[1]) if value}
-        facts = _facts(patient, document, clauses) if preset.task == TRIALS else None
+    for document, shown, row in zip(documents, passages(expansion, documents), scores, strict=True):
+        added = sorted(zip(parts, row, strict=True), key=lambda part: -part[1])
+        why = {name: value for name, value in added if value}
+        may_exclude = NOT_EXCLUDED in parts and NOT_EXCLUDED not in why
+        facts = _facts(patient, document, may_exclude) if preset.task == TRIALS else None
         year = document.date.year if document.date else None
-        heading = document.id, score, document.title, document.venue, year, _url(document)
-        results.append(Result(*heading, shown, why, facts))
+        about = document.title, document.venue, year, _url(document)
+        results.append(Result(document.id, hits[document.id], *about, shown, why, facts))
     return results
 
 
-def _facts(patient: Patient, trial: Document, clauses: dict[str, float]) -> TrialFacts:
-    may_exclude = clauses.get(NOT_EXCLUDED) == 0
+def _facts(patient: Patient, trial: Document, may_exclude: bool) -> TrialFacts:
     verdicts = eligibility(patient, trial)
     return TrialFacts(trial.status, verdicts, trial.stated_ages, trial.sex, may_exclude)
 

@@ -1,7 +1,7 @@
 """Searches a workspace's index. Open it once, and ask it for any number of patients."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from metaindex.search.knowledge import Knowledge
 from metaindex.search.patient import Patient
 from metaindex.search.plan import Plan
 from metaindex.search.prepare import from_record
-from metaindex.search.presets import Preset
+from metaindex.search.presets import DEFAULT, Preset
 
 # A server's default limit.
 MAX_RESULTS = 10_000
@@ -95,7 +95,19 @@ class Searcher:
 
     def expand(self, patient: Patient, preset: Preset) -> Expansion:
         text = fields.TEXT if preset.task == ABSTRACTS else fields.AFFIRMED
-        return expand(patient, self.knowledge, partial(self.index(preset.task).frequencies, text))
+        frequencies = partial(self.index(preset.task).frequencies, text)
+        expansion = expand(patient, self.knowledge, frequencies)
+        # The default follows the MeSH tree, and is spared the loading of a model.
+        return expansion if preset.name == DEFAULT else self._add_headings(expansion)
+
+    @cached_property
+    def _add_headings(self) -> Callable[[Expansion], Expansion]:
+        from metaindex.pipeline.model_store import model_log, open_stored
+        from metaindex.search.headings import with_topic_headings
+
+        if not model_log(self._workspace):
+            return lambda expansion: expansion
+        return partial(with_topic_headings, open_stored(self._workspace)[0])
 
     def rank(self, patient: Patient, preset: Preset, limit: int = 1000) -> Hits:
         return self.rank_plan(preset.plan(self.expand(patient, preset)), preset, limit)

@@ -5,11 +5,12 @@ pointer that readers follow. The one before stays, for readers that are still us
 """
 
 import json
-import os
 import tempfile
 from dataclasses import asdict, dataclass, field
+from hashlib import sha256
 from pathlib import Path
 
+from metaindex.cache import cache_dir
 from metaindex.errors import WorkspaceError
 from metaindex.pipeline import storage
 from metaindex.pipeline.workspace import Workspace
@@ -79,8 +80,7 @@ def local_folder(workspace: Workspace, manifest: Manifest) -> Path:
     uri = workspace.path(FOLDER, manifest.generation)
     if local := storage.local_path(uri):
         return local
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = home / "metaindex" / FOLDER / "".join(c if c.isalnum() else "_" for c in workspace.uri)
+    cache = cache_dir() / FOLDER / sha256(workspace.uri.encode()).hexdigest()[:16]
     folder = cache / Path(manifest.generation).name
     if not folder.exists():
         cache.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,133 @@
+"""Measures `metaindex search` on the TREC Precision Medicine data, on both engines.
+
+python benchmarks/search.py index FOLDER [--url URL]    times the building of one index
+python benchmarks/search.py speed FOLDER                times queries, and compares engines
+python benchmarks/search.py quality FOLDER [--year Y]   scores each preset and a real run
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+from metaindex.formats.documents import TASKS
+from metaindex.formats.trec import Run, read_run
+from metaindex.search.evaluation import Judgments, evaluate, within
+from metaindex.search.patient import Patient, read_patients
+from metaindex.search.presets import DEFAULT, PRESETS, Preset, find_presets
+from metaindex.search.results import find_results
+from metaindex.search.searcher import MAX_RESULTS, Searcher
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ENGINES = ("embedded", "server")
+SETS = {"2017": "2017", "2018": "2018-odd"}
+REAL_RUNS = {
+    "2017": {"abstracts": "mugpubboost", "trials": "mugctboost"},
+    "2018": {"abstracts": "hpipubnone", "trials": "hpictall"},
+}
+COMMAND = (sys.executable, "-m", "metaindex", "search")
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def command(*arguments: object) -> bytes:
+    return subprocess.check_output([*COMMAND, *map(str, arguments)])
+
+
+def index(options: argparse.Namespace) -> None:
+    data, engine = options.data, ENGINES[bool(options.url)]
+    inputs = ["--mesh", data / "mesh/desc2024.xml.gz", "--knowledge", data / "knowledge"]
+    inputs += [data / "trec-pm" / task for task in TASKS]
+    inputs += ["--url", options.url] if options.url else []
+    started = time.perf_counter()
+    summary = json.loads(command("index", "-w", options.folder / engine, "--json", *inputs))
+    taken, documents = time.perf_counter() - started, sum(summary[task] for task in TASKS)
+    print(f"{engine}: {documents:,} documents in {taken:.1f} s, {documents / taken:,.0f} a second")
+
+
+def speed(options: argparse.Namespace) -> None:
+    """Uses the 2017 topics. A warm query is one to an open index, for a patient seen before."""
+    patients = read_patients(options.data / "trec-pm/topics2017.xml")
+    workspaces = {e: options.folder / e for e in ENGINES if (options.folder / e).exists()}
+    for task in TASKS:
+        (preset,) = find_presets(DEFAULT, task)
+        runs = {}
+        for engine, workspace in workspaces.items():
+            searcher = Searcher(workspace)
+            calls = {
+                "new patient, explained": partial(find_results, searcher, preset=preset),
+                "top 10, explained": partial(find_results, searcher, preset=preset),
+                "top 10": partial(searcher.rank, preset=preset, limit=10),
+            }
+            find_results(searcher, Patient.parse("chordoma", "TBXT"), preset)
+            for name, call in calls.items():
+                times = [1000 * seconds(partial(call, patient)) for patient in patients.values()]
+                figures = f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"
+                print(f"{task}, {engine}, {name}: {figures}")
+            runs[engine] = run_of(searcher, preset, patients, MAX_RESULTS)
+        if len(runs) == len(ENGINES):
+            judgments = judged(options.data, "2017", task, searcher)
+            one, other = runs.values()
+            # A ranking that is cut at the limit may differ among the ties at its end.
+            whole = [topic for topic in one if len(one[topic]) < MAX_RESULTS]
+            same = sum(one[topic].keys() == other[topic].keys() for topic in whole)
+            scores = [evaluate(e, run, judgments).means["nDCG@100"] for e, run in runs.items()]
+            print(f"{task}: same documents for {same} of {len(whole)} topics;", end=" ")
+            print(f"nDCG@100 {scores[0]:.4f} embedded, {scores[1]:.4f} on the server")
+    for engine, workspace in workspaces.items():
+        query = partial(command, "query", "-w", workspace, "--disease=melanoma", "--gene=BRAF")
+        print(f"{engine}, `search query` from the shell: {min(map(seconds, [query] * 3)):.2f} s")
+
+
+def quality(options: argparse.Namespace) -> None:
+    searcher, year = Searcher(options.folder / "embedded"), options.year
+    patients = read_patients(options.data / f"trec-pm/topics{year}.xml")
+    for task in TASKS:
+        judgments = judged(options.data, year, task, searcher)
+        chosen = {topic: p for topic, p in patients.items() if topic in judgments.plain.grades}
+        runs = {p.name: run_of(searcher, p, chosen) for p in PRESETS if p.task == task}
+        name = REAL_RUNS[year][task]
+        _, real = read_run(options.data / f"trec-pm/runs/{SETS[year]}-{name}.txt.gz")
+        runs[name] = within(real, searcher.holding({d for ds in real.values() for d in ds}))
+        means = {name: evaluate(name, run, judgments).means for name, run in runs.items()}
+        row([task, *means[name]])
+        for name, scores in means.items():
+            row([name, *(f"{score:.3f}" for score in scores.values())])
+
+
+def run_of(
+    searcher: Searcher, preset: Preset, patients: dict[str, Patient], limit: int = 1000
+) -> Run:
+    return {topic: dict(searcher.rank(p, preset, limit)) for topic, p in patients.items()}
+
+
+def judged(data: Path, year: str, task: str, searcher: Searcher) -> Judgments:
+    judgments = Judgments.read(sorted(data.glob(f"trec-pm/qrels/{SETS[year]}-{task}*")))
+    return judgments.within(searcher.holding(judgments.documents()))
+
+
+def row(cells: Iterable[str]) -> None:
+    print(f"| {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    steps = {step.__name__: step for step in (index, speed, quality)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("folder", type=Path, help="holds a workspace for each engine")
+    parser.add_argument("--url", help="index on this server; `.ci/opensearch start` gives one")
+    parser.add_argument("--year", choices=SETS, default="2017", help="2018 is the held-out set")
+    parser.add_argument("--data", type=Path, default=DATA)
+    parsed = parser.parse_args()
+    steps[parsed.step](parsed)

@@ -1,0 +1,80 @@
+"""Gets a collection's documents from the executors into an engine."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from isal import isal_zlib
+
+from metaindex.formats.documents import BATCH_SIZE, TASKS, from_batch
+from metaindex.pipeline.apply import Loader
+from metaindex.pipeline.search_documents import ENTITIES, Collection, each_batch
+from metaindex.search.engines import server
+from metaindex.search.engines.connection import Address, Connection, ServerError
+from metaindex.search.headings import with_headings
+from metaindex.search.prepare import Preparer
+from metaindex.search.store import Manifest
+
+# Each task, with the fields of some of its documents.
+Prepared = Iterator[tuple[str, list[dict[str, Any]]]]
+Prepare = Callable[[pa.RecordBatch], Prepared]
+
+
+def prepared(preparer: Preparer, model: Loader | None, batch: pa.RecordBatch) -> Prepared:
+    for task in TASKS:
+        chosen = batch.filter(pc.equal(batch["task"], task))
+        for start in range(0, len(chosen), BATCH_SIZE):
+            part = chosen.slice(start, BATCH_SIZE)
+            documents = with_headings(model(), from_batch(part)) if model else from_batch(part)
+            yield task, preparer.prepare(documents, part[ENTITIES].to_pylist())
+
+
+def load_embedded(collection: Collection, prepare: Prepare, folder: Path) -> None:
+    """tantivy has one writer, so the executors analyse and the driver indexes what they send."""
+    from metaindex.search.engines.embedded import EmbeddedWriter
+
+    with ExitStack() as stack:
+        writers = {t: stack.enter_context(EmbeddedWriter(folder / t, t)) for t in collection.counts}
+        for packed in each_batch(collection.rows, partial(_packed, prepare)):
+            task, *documents = isal_zlib.decompress(packed).decode().split("\n")
+            for document in documents:
+                writers[task].add(document)
+
+
+def _packed(prepare: Prepare, batch: pa.RecordBatch) -> Iterator[bytes]:
+    for task, documents in prepare(batch):
+        yield isal_zlib.compress("\n".join([task, *map(json.dumps, documents)]).encode(), 1)
+
+
+def load_server(
+    collection: Collection, prepare: Prepare, address: Address, manifest: Manifest
+) -> None:
+    with closing(Connection(address)) as connection:
+        for task, count in collection.counts.items():
+            server.create_index(connection, manifest.server_index(task), task, count)
+        for refusal in each_batch(collection.rows, _Sender(prepare, address, manifest)):
+            raise ServerError(refusal.decode())
+        for task, count in collection.counts.items():
+            server.finish_index(connection, manifest.server_index(task), count)
+
+
+class _Sender:
+    """Returns a refusal as a result: raised, Spark would retry it and then bury it in a trace."""
+
+    def __init__(self, prepare: Prepare, address: Address, manifest: Manifest) -> None:
+        self._prepare, self._address, self._manifest = prepare, address, manifest
+        self._has_failed = False
+
+    def __call__(self, batch: pa.RecordBatch) -> Iterator[bytes]:
+        try:
+            with closing(Connection(self._address)) as connection:
+                for task, documents in () if self._has_failed else self._prepare(batch):
+                    server.load(connection, self._manifest.server_index(task), documents)
+        except ServerError as error:
+            self._has_failed = True
+            yield str(error).encode()

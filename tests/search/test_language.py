@@ -1,0 +1,163 @@
+import pytest
+
+from metaindex.errors import InputError
+from metaindex.formats.documents import Document
+from metaindex.formats.trec import Topic
+from metaindex.search.abbreviations import definitions, spelled_out
+from metaindex.search.analysis import phrase
+from metaindex.search.criteria import split_criteria
+from metaindex.search.gene_field import Finding, parse_gene_field
+from metaindex.search.negation import negated
+from metaindex.search.patient import Patient, eligibility
+from metaindex.text.tokens import tokenize
+
+
+def gene(symbols, variants="", change="", **others):
+    lists = (tuple(filter(None, text.split(","))) for text in (symbols, variants, change))
+    return Finding(*lists, **others)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("IDH2 (R140Q), NPM1(W288fs)", [gene("IDH2", "R140Q"), gene("NPM1", "W288fs")]),
+        ("CCND1 Amplification and ATM", [gene("CCND1", "", "amplification"), gene("ATM")]),
+        ("SMAD4 loss of function", [gene("SMAD4", "", "loss")]),
+        ("TMPRSS2-ERG Fusion transcript", [gene("TMPRSS2,ERG", "", "fusion")]),
+        ("BCR::ABL1 (T315I)", [gene("BCR,ABL1", "T315I", "fusion")]),
+        ("KRAS/NRAS wild-type", [gene("KRAS", absent=True), gene("NRAS", absent=True)]),
+        ("BRCA1/2", [gene("BRCA1"), gene("BRCA2")]),
+        ("braf v600e/k", [gene("BRAF", "V600E,V600K")]),
+        ("BRAF, p.Val600Glu", [gene("BRAF", "V600E")]),
+        ("EGFR (L858R and T790M)", [gene("EGFR", "L858R,T790M")]),
+        ("PDGFRA Exon 18 (D842_H845del)", [gene("PDGFRA", "exon 18,D842_H845del")]),
+        ("p53; B2M loss", [gene("P53"), gene("B2M", "", "loss")]),
+        ("HER2/neu-positive", [gene("HER2")]),
+        ("PD-L2 expression", [gene("PD-L2", "", "expression")]),
+        ("high microsatellite instability", [Finding(description="microsatellite instability")]),
+        ("mismatch repair deficiency", [Finding(description="mismatch repair deficiency")]),
+        ("t(9;22)", [Finding(description="t(9;22)")]),
+        ("None", []),
+    ],
+)
+def test_gene_field(text, expected):
+    assert parse_gene_field(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("No BRAF or NRAS mutation. KIT is required.", "BRAF or NRAS mutation"),
+        ("No surgery but KIT mutation", "surgery"),
+        ("With or without BRAF mutation", ""),
+        ("Including but not limited to melanoma", ""),
+        ("HER2-negative breast cancer", "HER2"),
+        ("Tumors with wild-type KRAS only", "KRAS"),
+        ("Negative for PD-L1", "PD L1"),
+        ("Non-small cell and non-melanoma cancers", "melanoma"),
+        ("It is open. Ocular melanoma is not eligible.", "Ocular melanoma is not eligible"),
+        ("Ocular melanoma is not excluded", "excluded"),
+        ("Patients ineligible for surgery with melanoma", ""),
+    ],
+)
+def test_negation(text, expected):
+    tokens = tokenize(["not", text, "melanoma"])
+    assert " ".join(tokens.words[word] for word in tokens.ids[negated(tokens)]) == expected
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "EXCLUSION CRITERIA",
+        "-  Exclusion criteria :",
+        "Key Exclusion Criteria:",
+        "Exclusion Criteria (both groups)",
+        "Exclusion Criteria for Patients:",
+        "**Exclusion Criteria:**",
+        "Exclusion",
+        "Exclusive criteria",
+        "Eclusion critieria:",
+        "Non-inclusion Criteria:",
+    ],
+)
+def test_exclusion_headings(heading):
+    text = f"Inclusion Criteria:\n\n* Adults\n\n{heading}\n\n1. Asthma"
+    assert split_criteria(text) == (["Adults"], ["Asthma"], [])
+
+
+def test_sections_switch_many_times_and_prose_is_no_heading():
+    text = """
+        Any race.
+
+        Inclusion Criteria: Adults who are
+           wrapped
+
+          -  No exclusion criteria apply
+
+        Exclusion Criteria:
+
+          -  Does not meet inclusion criteria
+
+        Donor Inclusion Criteria: Healthy. Exclusion criteria: Asthma
+    """
+    assert split_criteria(text) == (
+        ["Adults who are wrapped", "No exclusion criteria apply", "Healthy."],
+        ["Does not meet inclusion criteria", "Asthma"],
+        ["Any race."],
+    )
+
+
+def test_shorthand_is_spelled_out():
+    text = "In all renal cell carcinomas (RCC), overall survival (OS) fell. RCC needs CDK4/6. OS."
+    assert spelled_out(text, definitions([text])).endswith(
+        "fell. renal cell carcinomas RCC needs CDK4 CDK6. OS."
+    )
+
+
+def test_terms():
+    assert phrase("Tumours of the BRAFV600E type") == phrase("tumor BRAF V600E types")
+    assert phrase("MET") != phrase("met")
+
+
+@pytest.mark.parametrize(
+    ("demographic", "age", "sex"),
+    [
+        ("64-year-old male", 64, "male"),
+        ("Female, 18 months old", 1.5, "female"),
+        ("7 yo girl", 7, "female"),
+        ("52M", 52, "male"),
+        ("", None, None),
+    ],
+)
+def test_demographics(demographic, age, sex):
+    patient = Patient.from_topic(Topic("1", "glioma", "", demographic, "here"))
+    assert (patient.age, patient.sex) == (age, sex)
+
+
+@pytest.mark.parametrize("demographic", ["sixty-year-old male", "-4 male", "200 male", "40 or 50"])
+def test_an_unreadable_demographic_is_refused(demographic):
+    with pytest.raises(InputError, match="here: "):
+        Patient.from_topic(Topic("1", "glioma", "", demographic, "here"))
+
+
+@pytest.mark.parametrize("fields", [(" ? ",), ("x" * 2000,), ("a", "", "old"), ("a", "", "", "x")])
+def test_bad_patients(fields):
+    with pytest.raises(InputError):
+        Patient.parse(*fields)
+
+
+@pytest.mark.parametrize(
+    ("patient", "limits", "expected"),
+    [
+        (("40", "f"), ("all", 18, 150), "within limits"),
+        (("40", "f"), (None, 18, 150), "unknown"),
+        (("40", "f"), ("all", 18, None), "unknown"),
+        (("", "f"), ("all", 18, 150), "unknown"),
+        (("40", ""), ("female", 18, 150), "unknown"),
+        (("1", "f"), ("all", 0, 19 / 12), "unknown"),
+        (("13 months", "f"), ("all", 0, 19 / 12), "within limits"),
+    ],
+)
+def test_what_is_not_known_is_never_within_limits(patient, limits, expected):
+    trial = Document("x", **dict(zip(("sex", "minimum_age", "age_limit"), limits, strict=True)))
+    assert eligibility(Patient.parse("glioma", "", *patient), trial)["overall"] == expected
