@@ -1,5 +1,50 @@
-"""Commands."""
+"""The `report` command."""
+
+import json
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from metaindex.cli import options
+
 app = typer.Typer()
+
+
+@app.command()
+def report(
+    workspace: options.Workspace,
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PATH...]", help="Labelled files. Default: the held-out citations."
+        ),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="The page to write.")
+    ] = Path("report.html"),
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="Another of the workspace's models.")
+    ] = None,
+    point: options.Point = "balanced",
+    imports: options.Imports = None,
+    input_format: options.InputFormat = None,
+    encoding: options.Encoding = "utf-8",
+    as_json: options.Json = False,
+) -> None:
+    """Write one HTML page on a model: its measures, its choices, and every heading."""
+    from metaindex.pipeline.opening import evaluate, open_model
+    from metaindex.pipeline.reporting import evaluate_unseen
+    from metaindex.report.page import write_report
+
+    opened = open_model(workspace, model, imports or [])
+    result: dict | None
+    if paths:
+        result = evaluate(
+            opened, workspace, paths, point, input_format=input_format, encoding=encoding
+        )
+    else:
+        result = evaluate_unseen(opened, workspace, point)
+    write_report(workspace, result, output, opened.indexer)
+    written = {"report": str(output), "evaluation": result}
+    print(json.dumps(written) if as_json else f"Wrote {output}")

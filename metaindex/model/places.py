@@ -1,5 +1,7 @@
 """Where in a citation each heading was found, and by which of MTI's two paths."""
 
+from typing import Any
+
 import numpy as np
 
 from metaindex.arrays import Matrix, pattern, unpack, with_data
@@ -35,7 +37,7 @@ def find_places(indexer: Indexer, batch: Batch) -> Matrix:
     places = with_data(batch.mentions, (TITLE * in_title + ABSTRACT * in_abstract).astype(np.uint8))
     for method, note in SEARCHERS.items():
         if note in batch.notes:
-            labels = unpack("labels", indexer.parts[method][0])
+            labels: Any = unpack("labels", indexer.parts[method][0])
             nearest = batch.notes[note].nearest(NEIGHBOURS)
             voters = nearest.matrix(np.ones(nearest.rows.shape), labels.shape[0])
             return places + RELATED * pattern(Matrix(voters @ labels), np.uint8)

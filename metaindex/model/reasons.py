@@ -14,6 +14,7 @@ from metaindex.methods.operating_points import BALANCED
 from metaindex.methods.voting import Vote
 from metaindex.model.file import FITTED_HEADINGS
 from metaindex.model.indexer import Indexer
+from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch
 from metaindex.text.naming import matched_phrases
 
@@ -37,13 +38,15 @@ def mapping_row(indexer: Indexer, heading: int) -> dict[str, Any] | None:
 def choice(indexer: Indexer, heading: int, method: str) -> tuple[str, float | None]:
     """Why this method decided the heading, and its cross-validated precision for it."""
     row = mapping_row(indexer, heading)
-    if row is None or indexer.chosen[heading] < 0:
+    if row is None:
         return "", None
     own = indexer.method_names[indexer.chosen[heading]]
     if method != own:
         if getattr(indexer.methods[own], "fallback", None) == method:
             return f"{method} answers wherever {own} does not.", None
         return f"The broad operating point adds it; its own method, {own}, does not.", None
+    if adjustment := indexer.adjustment(heading):
+        return f"{adjustment}.", row["precision"]
     return _selection_story(indexer, row), row["precision"]
 
 
@@ -99,13 +102,14 @@ def _sources(
 
 def why_not(indexer: Indexer, batch: Batch, heading: int, point: str) -> str:
     """For a heading that the one citation of `batch` was not given."""
-    if indexer.chosen[heading] < 0:
-        return "This model never assigns it: it is not among the headings it was trained for."
     name = indexer.method_names[indexer.chosen[heading]]
+    if indexer.chosen[heading] < 0 or name == Blocked.name:
+        cause = indexer.adjustment(heading) or "Not among the headings it was trained for"
+        return f"This model never assigns it. {cause}."
     if heading in batch.assigned[name].indices:
         return f"{name} assigns it, but the ranker is not sure enough for the {point} point."
     sentences = [_shortfall(indexer, batch, heading, name, point)]
-    if not matched_phrases(batch, heading):
+    if name != NewTerms.name and not matched_phrases(batch, heading):
         sentences.append("None of its terms is in the text.")
     has_points = indexer.default == RANKER and point != BROAD
     if has_points and heading in indexer.select(batch, BROAD).scores.indices:

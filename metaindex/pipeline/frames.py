@@ -53,7 +53,9 @@ def with_headings(
         return pa.concat_arrays(parts)
 
     quoted = ["`{}`".format(column.replace("`", "``")) for column in columns.values()]
-    return frame.withColumn(output, sql.arrow_udf(headings, from_arrow_type(HEADINGS))(*quoted))
+    # PySpark's stubs ask for the function's kind, which it reads from the annotations.
+    function = sql.arrow_udf(headings, from_arrow_type(HEADINGS))  # type: ignore[call-overload]
+    return frame.withColumn(output, function(*quoted))
 
 
 @lru_cache(maxsize=2)

@@ -1,15 +1,15 @@
 """The work of `suggest`: records in, a model, suggestions out. It starts no JVM."""
 
-import io
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation
-from metaindex.formats.inputs import input_files, read_citations, read_each
+from metaindex.formats.citations import Citation, within_limit
+from metaindex.formats.inputs import input_files, read_each
 from metaindex.formats.outputs import choose_format, write_suggestions
+from metaindex.formats.plain import citation_from_text
+from metaindex.formats.source import ESCAPED_BYTE
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
 from metaindex.pipeline.opening import open_model
@@ -100,8 +100,9 @@ def _records(request: Request) -> Records:
     if request.text is not None:
         if not request.text.strip():
             raise InputError("--text is empty")
-        stream = io.BufferedReader(io.BytesIO(os.fsencode(request.text)))
-        return (("--text", record) for record in read_citations(stream, "text", "text"))
+        if ESCAPED_BYTE.search(text := request.text):
+            raise InputError("--text is not in this terminal's encoding")
+        return iter([("--text", within_limit(citation_from_text("text#1", text)))])
     files = input_files(request.paths)
     output = Path(request.output or "-")
     if output.is_file() and any(file and output.samefile(file) for file in files):
