@@ -1,3 +1,19 @@
+from metaindex.formats.pubtator import mesh_entity
+from metaindex.pipeline.ingest import ingest
+from metaindex.pipeline.score import score
+from metaindex.pipeline.train import train
+from metaindex.pipeline.workspace import Workspace
+from metaindex.search import fields, tree
+from metaindex.search.indexing import build_index
+from metaindex.search.patient import Patient
+from metaindex.search.presets import find_presets
+from metaindex.search.searcher import Searcher
+from metaindex.search.store import Sources
+from metaindex.selection.settings import load_settings
+from tests.corpus import DESCRIPTORS, invented_citations, topic_name, topic_ui
+from tests.invented import write_mesh, write_pubmed
+
+
 def test_the_workspaces_model_supplies_headings(spark, tmp_path):
     def unindexed(first_pmid):
         originals = invented_citations(20, seed=first_pmid, first_pmid=first_pmid)
