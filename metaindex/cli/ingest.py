@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from metaindex.cli.options import Json, Workspace
+from metaindex.cli.options import Encoding, InputFormat, Json, Workspace
 
 if TYPE_CHECKING:
     from metaindex.pipeline.ingest import IngestSummary
@@ -20,7 +20,9 @@ def ingest(
     workspace: Workspace,
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH...", help="Citation files, folders, globs or URIs."),
+        typer.Argument(
+            metavar="PATH...", help="Files, folders, globs, URIs, or - for standard input."
+        ),
     ] = None,
     mesh: Annotated[
         list[str] | None,
@@ -29,12 +31,14 @@ def ingest(
             help="MeSH descriptors (XML or ASCII) or supplementary concepts (XML). Repeatable.",
         ),
     ] = None,
+    input_format: InputFormat = None,
+    encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
     """Load citations and MeSH into a workspace. Loading a file again changes nothing."""
     from metaindex.pipeline import ingest as job
 
-    summary = job.ingest(workspace, paths or [], mesh or [])
+    summary = job.ingest(workspace, paths or [], mesh or [], input_format, encoding)
     print(json.dumps(asdict(summary)) if as_json else describe(summary))
     for refusal in summary.refused:
         print(f"metaindex: refused {refusal}", file=sys.stderr)

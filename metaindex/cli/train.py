@@ -2,13 +2,24 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from metaindex.cli.options import Imports, Json, Point, Workspace
+from metaindex.cli.options import Imports, Json, Workspace
+
+if TYPE_CHECKING:
+    from metaindex.pipeline.score import ScoreSummary
 
 app = typer.Typer()
+
+LastPoint = Annotated[
+    str | None,
+    typer.Option(
+        metavar="precise|balanced|broad",
+        help="Fewer and surer headings, or more. Default: as last time, else balanced.",
+    ),
+]
 
 
 @app.command()
@@ -51,7 +62,7 @@ def score(
     everything: Annotated[
         bool, typer.Option("--all", help="Score every citation again, as after a promotion.")
     ] = False,
-    point: Point = "balanced",
+    point: LastPoint = None,
     imports: Imports = None,
     as_json: Json = False,
 ) -> None:
@@ -60,8 +71,23 @@ def score(
     from metaindex.pipeline.workspace import Workspace
 
     summary = job.score(Workspace.open(workspace), everything, point, imports or [])
-    removed = f" Predictions of {summary.removed:,} deleted citations were removed."
-    said = f"Scored {summary.scored:,} citations with {summary.model}." + removed * bool(
-        summary.removed
-    )
-    print(json.dumps(asdict(summary)) if as_json else said)
+    print(json.dumps(asdict(summary)) if as_json else describe_scoring(summary))
+
+
+def describe_scoring(summary: "ScoreSummary") -> str:
+    lines = [f"Scored {summary.scored:,} citations with {summary.model}."]
+    if summary.removed:
+        lines.append(f"Predictions of {summary.removed:,} deleted citations were removed.")
+    if summary.audit:
+        tp, fp, fn = (summary.audit[f"audit_{name}"] for name in ("tp", "fp", "fn"))
+        lines.append(
+            f"People have indexed {summary.audit['audited']:,} citations scored earlier."
+            f" Those predictions had precision {tp / (tp + fp or 1):.3f},"
+            f" recall {tp / (tp + fn or 1):.3f} and F {2 * tp / (2 * tp + fp + fn or 1):.3f}."
+        )
+    if not summary.uniform:
+        lines.append(
+            "Earlier predictions were made with another model, operating point, MeSH year or"
+            " overrides file; `metaindex score --all` replaces them."
+        )
+    return "\n".join(lines)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +19,19 @@ from metaindex.arrays import (
     row_numbers,
     with_data,
 )
-from metaindex.errors import InputError
+from metaindex.errors import InputError, ModelError
 from metaindex.formats.bundle import table_from
+from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import Imported
 from metaindex.methods.operating_points import BALANCED, BETAS
 from metaindex.methods.pairs import values_at
 from metaindex.methods.registry import build_methods, with_inputs
 from metaindex.model.file import FEATURIZER, FITTED_HEADINGS, MAPPING, ModelFile, read_model
+from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch, Featurizer
+
+# What `model.adjustments` adds: a part of the model, and a column of its mapping.
+VOCABULARY, ADJUSTMENT = "_vocabulary", "adjustment"
 
 # Which blocks of which methods to run, and the headings wanted from each.
 Steps = dict[str, list[tuple[Arrays, Array]]]
@@ -45,12 +50,21 @@ class Predictions(NamedTuple):
         return rows, self.scores.indices[order], self.scores.data[order], self.methods[order]
 
 
+def lacking(model: str, part: KeyError) -> ModelError:
+    return ModelError(f"{model}: not a model that this release can use; it lacks {part}")
+
+
 class Indexer:
     def __init__(self, model: ModelFile) -> None:
         self.manifest, self.parts = model.manifest, model.parts
         self.featurizer = Featurizer.load(self.parts[FEATURIZER][0])
+        if VOCABULARY in self.parts:
+            # Headings newer than the model are numbered after those that its methods know.
+            table = table_from(self.parts[VOCABULARY][0]["table"])
+            self.featurizer.analyzer.vocabulary = Vocabulary(table)
         self.vocabulary = self.featurizer.analyzer.vocabulary
         self.methods = build_methods(self.manifest["methods"])
+        self.methods |= {m.name: m for m in (NewTerms(), Blocked()) if m.name in self.parts}
         self.method_names = list(self.methods)
         self.default: str = self.manifest["settings"]["default"]
         # The headings that the model may assign, and the mapping's row for each.
@@ -63,7 +77,10 @@ class Indexer:
 
     @classmethod
     def load(cls, path: str | Path, verify: bool = True) -> "Indexer":
-        return cls(read_model(Path(path), verify))
+        try:
+            return cls(read_model(Path(path), verify))
+        except KeyError as error:
+            raise lacking(str(path), error) from None
 
     def with_imports(self, imports: Mapping[str, Arrays]) -> "Indexer":
         """The same model, with other predictions in place of those imported for training."""
@@ -75,9 +92,20 @@ class Indexer:
         return Indexer(ModelFile(self.manifest, parts))
 
     def fitted_headings(self, method: str) -> Array:
-        """The headings that a method can answer for."""
+        """The headings that a method answers for. One fitted for all says no to newer ones."""
         blocks = [block[FITTED_HEADINGS] for block in self.parts.get(method, [])]
-        return np.intersect1d(np.concatenate([np.empty(0, int), *blocks]), self.headings)
+        own = np.intersect1d(np.concatenate([np.empty(0, int), *blocks]), self.headings)
+        trained = self.headings[self.headings < self.featurizer.analyzer.heading_count]
+        return self.headings if np.array_equal(own, trained) else own
+
+    def adjustment(self, heading: int) -> str | None:
+        """Why a heading is not decided as it was when the model was trained, if it is not."""
+        if ADJUSTMENT not in self.mapping.column_names:
+            return None
+        if self.chosen[heading] >= 0:
+            return self.mapping[ADJUSTMENT][int(np.searchsorted(self.headings, heading))].as_py()
+        is_deleted = heading in self.parts[VOCABULARY][0]["deleted"]
+        return "Deleted from MeSH since the model was trained" if is_deleted else None
 
     def steps(self, wanted: Mapping[str, Array]) -> Steps:
         """The least work that gives each method's answer for the headings `wanted` of it."""
@@ -103,6 +131,9 @@ class Indexer:
                 assigned.append(method.assign(model, scores[-1]))
             batch.scores[name] = sum(scores[1:], scores[0]) if scores else nothing
             batch.assigned[name] = sum(assigned[1:], assigned[0]) if assigned else nothing
+        if (width := len(self.vocabulary)) > batch.shape[1]:
+            for results in (batch.scores, batch.assigned):
+                results |= {n: csr(m.data, m.indices, m.indptr, width) for n, m in results.items()}
 
     def predict(self, citations: pa.Table, point: str = BALANCED) -> Predictions:
         """`citations` has the columns of `formats.citations.SCHEMA`."""
@@ -114,7 +145,7 @@ class Indexer:
     def select(self, batch: Batch, point: str = BALANCED) -> Predictions:
         """Merges the results of methods that have been run."""
         picks = [keep_columns(batch.assigned[name], own) for name, own in self.mapped.items()]
-        scores = sum(picks[1:], picks[0])
+        scores: Any = sum(picks[1:], picks[0])
         methods = self.chosen[scores.indices]
         for name in self.mapped:
             if isinstance(method := self.methods[name], Imported):
@@ -148,13 +179,22 @@ class Indexer:
         ranked = {"ranker": np.flatnonzero(self.chosen >= 0)} if self.default == "ranker" else {}
         return self.steps(self.mapped | ranked)
 
+    @cached_property
+    def _is_fixed(self) -> Array:
+        """Pinned, blocked and new headings are not the ranker's to add or drop."""
+        is_fixed = np.zeros(len(self.vocabulary), bool)
+        if ADJUSTMENT in self.mapping.column_names:
+            is_fixed[self.headings] = np.asarray(pc.is_valid(self.mapping[ADJUSTMENT]))
+        return is_fixed & (self.chosen != self.method_names.index("ranker"))
+
     def _at_point(self, balanced: Predictions, ranked: Matrix, point: str) -> Predictions:
         """Precise drops what the ranker doubts, and broad adds what it thinks possible."""
         cutoffs = self.parts["ranker"][0][f"cutoffs.{point}"]
         passes = (ranked.data >= cutoffs[ranked.indices]) & (self.chosen[ranked.indices] >= 0)
+        passes &= ~self._is_fixed[ranked.indices]
         passing, scores = keep_entries(ranked, passes), balanced.scores
         if BETAS[point] < 1:
-            kept = values_at(scores, passing) > 0
+            kept = (values_at(scores, passing) > 0) | self._is_fixed[scores.indices]
             return Predictions(keep_entries(scores, kept), balanced.methods[kept])
         merged = scores + keep_entries(passing, values_at(passing, scores) == 0)
         methods = values_at(merged, with_data(scores, balanced.methods + 1)) - 1

@@ -48,8 +48,8 @@ def map_citations(
     cores = citations.sparkSession.sparkContext.defaultParallelism
     tasks = min(cores * -(-count // (cores * CITATIONS_PER_TASK)), count // 100 + 1)
 
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
-        return work(
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield from work(
             pa.Table.from_batches([batch.slice(start, BATCH_SIZE)])
             for batch in batches
             for start in range(0, len(batch), BATCH_SIZE)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,6 +15,9 @@ from metaindex.pipeline.files import InputFile
 from metaindex.pipeline.tables import CITATIONS, DESCRIPTORS
 from metaindex.pipeline.workspace import Workspace
 from metaindex.progress import note
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 NO_MESH = (
     "No MeSH descriptors are loaded, so the vocabulary is the citations' own headings. Lookup"
@@ -37,6 +40,13 @@ class Edition(NamedTuple):
     @property
     def predicate(self) -> str:
         return f"year = {self.year} AND {'' if self.supplementary else 'NOT '}{IS_SUPPLEMENTARY}"
+
+
+class Mesh(NamedTuple):
+    # Descriptors and supplementary records, in formats.mesh.SCHEMA.
+    records: pa.Table
+    # 0 if the file's name gave none. None where citations' own headings stand in for a file.
+    year: int | None
 
 
 def read_editions(files: Sequence[InputFile]) -> tuple[dict[Edition, pa.Table], list[str]]:
@@ -100,11 +110,8 @@ def store_editions(workspace: Workspace, editions: dict[Edition, pa.Table]) -> l
     return changed
 
 
-def load_mesh(workspace: Workspace) -> tuple[pa.Table, int | None]:
-    """The newest descriptors and supplementary records, in formats.mesh.SCHEMA, and their year.
-
-    With no descriptors loaded, the citations' own headings stand in for them.
-    """
+def load_mesh(workspace: Workspace, citations: "DataFrame | None" = None) -> Mesh:
+    """The newest records. With no descriptors, the headings of `citations`, or of all, stand in."""
     newest = {edition.supplementary: edition for edition in sorted(stored_editions(workspace))}
     parts = []
     if newest:
@@ -114,13 +121,12 @@ def load_mesh(workspace: Workspace) -> tuple[pa.Table, int | None]:
     descriptors = newest.get(False)
     if descriptors is None:
         note(NO_MESH)
-        parts.append(_from_citations(workspace))
-    year = descriptors.year if descriptors else 0
-    return pa.concat_tables(parts).sort_by("ui"), year or None
+        parts.append(_from_citations(workspace.read(CITATIONS) if citations is None else citations))
+    return Mesh(pa.concat_tables(parts).sort_by("ui"), descriptors.year if descriptors else None)
 
 
-def _from_citations(workspace: Workspace) -> pa.Table:
-    pairs = workspace.read(CITATIONS).selectExpr("inline(arrays_zip(heading_uis, heading_names))")
+def _from_citations(citations: "DataFrame") -> pa.Table:
+    pairs = citations.selectExpr("inline(arrays_zip(heading_uis, heading_names))")
     uses = pairs.groupBy("heading_uis", "heading_names").count().toArrow()
     # Sorted, so that ties between spellings fall the same way at any partition count.
     counted = sorted(zip(*uses.to_pydict().values(), strict=True))

@@ -1,7 +1,7 @@
-"""Evaluates a model on the workspace's labelled citations that it did not learn from."""
+"""Measures models on the workspace's labelled citations that they did not learn from."""
 
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,9 +9,11 @@ from pyspark.sql import functions as sql
 
 from metaindex.arrays import Arrays
 from metaindex.errors import WorkspaceError
+from metaindex.model.comparison import Comparer
 from metaindex.model.evaluation import Evaluation, summarize
 from metaindex.model.tally import Tallier, Tally
 from metaindex.pipeline.apply import map_citations, shipped_model
+from metaindex.pipeline.opening import Opened
 from metaindex.pipeline.split import FIELDS, LABELS, is_labelled
 from metaindex.pipeline.tables import CITATIONS
 from metaindex.pipeline.watch import spark_step
@@ -28,25 +30,10 @@ def evaluate_held_out(
     all_indexing: bool = False,
 ) -> Evaluation:
     """Unless `all_indexing`, only citations indexed the way that the training ones were count."""
-    citations = workspace.read(CITATIONS).where(is_labelled())
-    if not all_indexing:
-        kinds = tallier.indexer.manifest["settings"]["indexing"]
-        citations = citations.where(sql.col("indexing_method").isin(*kinds))
-    citations = citations.select(*FIELDS, *LABELS, "indexing_method")
-    count = citations.count()
+    kinds = () if all_indexing else tallier.indexer.manifest["settings"]["indexing"]
     options = tallier.point, tallier.include_trained
-    with (
-        shipped_model(workspace.spark, model_file, imports) as load,
-        spark_step("Evaluating", count),
-    ):
-
-        def work(tables: Iterator[pa.Table]) -> Iterator[pa.RecordBatch]:
-            # Pickled only to cross from this job's executors to its driver; never stored.
-            tally = sum(map(Tallier(load(), *options).tally, tables), Tally())
-            yield pa.record_batch([[pickle.dumps(tally)]], TALLIES)
-
-        tallies = map_citations(citations, count, work, TALLIES).toLocalIterator(True)
-        total = sum((pickle.loads(row["tally"]) for row in tallies), Tally())
+    with shipped_model(workspace.spark, model_file, imports) as load:
+        total = _tally(workspace, "Evaluating", kinds, lambda: Tallier(load(), *options))
     if not total.counts:
         raise WorkspaceError(
             "the workspace has no indexed citations that the model did not learn from;"
@@ -54,3 +41,36 @@ def evaluate_held_out(
         )
     del total.left_out["trained_on"]
     return summarize(tallier, total)
+
+
+def compare_held_out(
+    workspace: Workspace, challenger: Opened, incumbent: Opened, point: str
+) -> Tally:
+    """On citations indexed in a way that either model learns from."""
+    settings = [model.indexer.manifest["settings"] for model in (challenger, incumbent)]
+    kinds = [kind for own in settings for kind in own["indexing"]]
+    with (
+        shipped_model(workspace.spark, challenger.path, challenger.imports) as first,
+        shipped_model(workspace.spark, incumbent.path, incumbent.imports) as second,
+    ):
+        return _tally(workspace, "Comparing", kinds, lambda: Comparer(first(), second(), point))
+
+
+def _tally(
+    workspace: Workspace, title: str, kinds: Sequence[str], make: Callable[[], Tallier | Comparer]
+) -> Tally:
+    citations = workspace.read(CITATIONS).where(is_labelled())
+    if kinds:
+        citations = citations.where(sql.col("indexing_method").isin(*kinds))
+    citations = citations.select(*FIELDS, *LABELS, "indexing_method")
+    count = citations.count()
+
+    def work(tables: Iterator[pa.Table]) -> Iterator[pa.RecordBatch]:
+        # Pickled only to cross from this job's executors to its driver; never stored.
+        yield pa.record_batch([[pickle.dumps(sum(map(make().tally, tables), Tally()))]], TALLIES)
+
+    # Shuffled, so that all tasks run at once while the driver takes one tally at a time.
+    tallies = map_citations(citations, count, work, TALLIES)
+    with spark_step(title, count):
+        rows = tallies.repartition(count // 1_000_000 + 1).toLocalIterator()
+        return sum((pickle.loads(row["tally"]) for row in rows), Tally())

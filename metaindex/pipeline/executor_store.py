@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -51,7 +52,12 @@ class ExecutorStore:
         return self._bundle(name, write)
 
     def clear(self) -> None:
+        """Removes this executor's copies: the unpacked ones, and those that Spark fetched."""
         shutil.rmtree(self._folder(), ignore_errors=True)
+        for handle in chain(self.citation_files, *self.result_files.values()):
+            # In local mode a handle is the path of the workspace's own file.
+            if not Path(handle).is_absolute():
+                local_file(handle).unlink(missing_ok=True)
 
     def _result(self, handle: str) -> Arrays:
         def write(path: Path) -> None:

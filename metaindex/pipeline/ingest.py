@@ -4,18 +4,24 @@ A load is listed in `files` by its last commit. Every step before that can be re
 that crashes is put right by running it again.
 """
 
+import shutil
+import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from metaindex.errors import InputError
+from metaindex.formats.inputs import FORMATS, STANDARD_INPUT, STANDARD_INPUT_NAME, read_citations
 from metaindex.pipeline.descriptors import NO_MESH, read_editions, store_editions
 from metaindex.pipeline.files import InputFile, list_files
 from metaindex.pipeline.nlm_files import FileRow, baseline_year, nlm_number
+from metaindex.pipeline.reading import read_table
 from metaindex.pipeline.revisions import plan_load
-from metaindex.pipeline.staging import Staged, identities, stage
+from metaindex.pipeline.staging import Reader, Staged, identities, stage
 from metaindex.pipeline.tables import DESCRIPTORS, FILES, REJECTS
 from metaindex.pipeline.watch import spark_step
 from metaindex.pipeline.workspace import Run, Workspace
@@ -44,13 +50,34 @@ def ingest(
     workspace: Workspace | str,
     paths: Sequence[str | Path] = (),
     mesh_files: Sequence[str | Path] = (),
+    input_format: str | None = None,
+    encoding: str = "utf-8",
 ) -> IngestSummary:
     """Loads every good file; the caller must look at `refused`. Makes the workspace if need be."""
     if not paths and not mesh_files:
         raise InputError("nothing to ingest: name citation files, or a MeSH file with --mesh")
-    files, mesh = list_files(paths), list_files(mesh_files)
-    if not isinstance(workspace, Workspace):
-        workspace = Workspace.open(workspace, create=True)
+    if input_format and input_format.lower() not in FORMATS:
+        raise InputError(f"--input-format {input_format}: choose from {', '.join(FORMATS)}")
+    with tempfile.TemporaryDirectory() as folder:
+        piped = Path(folder, STANDARD_INPUT_NAME)
+        if STANDARD_INPUT in paths:
+            with piped.open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+        files = list_files(piped if path == STANDARD_INPUT else path for path in paths)
+        files = [f._replace(name=piped.name) if f.name == str(piped) else f for f in files]
+        mesh = list_files(mesh_files)
+        if not isinstance(workspace, Workspace):
+            workspace = Workspace.open(workspace, create=True)
+        read = partial(read_citations, format=input_format, encoding=encoding)
+        return ingest_files(workspace, files, mesh, read)
+
+
+def ingest_files(
+    workspace: Workspace,
+    files: list[InputFile],
+    mesh: Sequence[InputFile] = (),
+    read: Reader = read_citations,
+) -> IngestSummary:
     # A folder of inputs may also hold the MeSH file, or the workspace itself.
     mesh_uris = {file.uri for file in mesh}
     files = [f for f in files if f.uri not in mesh_uris and not workspace.owns(f.uri)]
@@ -62,7 +89,7 @@ def ingest(
         with workspace.job("ingest") as run:
             run.inputs = [file.name for file in (*mesh, *files)]
             _together(
-                lambda: _load_citations(workspace, files, summary, run),
+                lambda: _load_citations(workspace, files, read, summary, run),
                 lambda: _load_mesh(workspace, editions, summary),
             )
             run.counts = {k: v for k, v in asdict(summary).items() if isinstance(v, int)}
@@ -74,7 +101,7 @@ def ingest(
 
 
 def loaded_files(workspace: Workspace) -> list[FileRow]:
-    return workspace.read(FILES).toArrow().to_pylist() if workspace.has(FILES) else []
+    return read_table(workspace, FILES).to_pylist()
 
 
 def _together(first: Callable[[], None], *others: Callable[[], None]) -> None:
@@ -95,7 +122,7 @@ def _load_mesh(workspace: Workspace, parsed: Future[Any], summary: IngestSummary
 
 
 def _load_citations(
-    workspace: Workspace, files: list[InputFile], summary: IngestSummary, run: Run
+    workspace: Workspace, files: list[InputFile], read: Reader, summary: IngestSummary, run: Run
 ) -> None:
     loaded = loaded_files(workspace) if files else []
     # NLM's files are known by number and size, so that a folder of thousands is not read again.
@@ -107,7 +134,7 @@ def _load_citations(
     known = {found for row in loaded for found in identities(row["nlm_number"], row["checksum"])}
     with workspace.scratch() as scratch:
         with run.timed("parse"), spark_step("Reading files", len(unseen)):
-            staged = stage(unseen, known, scratch)
+            staged = stage(unseen, known, scratch, read)
         summary.already_loaded += sum(report.repeated for report in staged.reports)
         summary.refused += [report.refusal for report in staged.reports if report.refusal]
         for report in staged.accepted:

@@ -1,36 +1,37 @@
 """Publishes a workspace's models, and opens them. Reading needs no JVM."""
 
+import hashlib
 import json
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections import defaultdict
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from metaindex.cache import cache_dir
-from metaindex.errors import ModelError, SetupError
-from metaindex.model.file import write_model
-from metaindex.model.indexer import Indexer
+from metaindex.errors import InputError, ModelError, SetupError
+from metaindex.formats.bundle import bundle_bytes, read_bundle
+from metaindex.model.file import FORMAT_VERSION, ModelFile, write_model
+from metaindex.model.indexer import Indexer, lacking
 from metaindex.pipeline import shards, storage
 from metaindex.pipeline.model_tables import MODEL_LOG, MODELS
-from metaindex.pipeline.tables import Table
-from metaindex.pipeline.workspace import Run, Workspace
+from metaindex.pipeline.reading import commit_digest, data_files, read_table
+from metaindex.pipeline.tables import DESCRIPTORS
+from metaindex.pipeline.workspace import OVERRIDES, Run, Workspace
 
-CACHED_MODELS = 4
+# Older files go, unless they were opened so lately that a job may still be sending them out.
+CACHED_MODELS, IN_USE_SECONDS = 4, 600
 
 Event = dict[str, Any]
 
 
 def model_log(workspace: Workspace) -> list[Event]:
     """The rows of `model_log`, oldest first."""
-    columns = [name for name in MODEL_LOG.names if name != "time"]
-    batches = _batches(workspace, MODEL_LOG, columns) if workspace.has(MODEL_LOG) else []
-    return sorted(
-        (row for batch in batches for row in batch.to_pylist()), key=lambda e: e["number"]
-    )
+    return read_table(workspace, MODEL_LOG).sort_by("number").to_pylist()
 
 
 def record_event(
@@ -53,25 +54,37 @@ def find_model(workspace: Workspace, model: str | None = None) -> Event:
     """The event that published a model: the current one, unless another's id is given."""
     log = model_log(workspace)
     if not log:
-        raise ModelError(f"{_shown(workspace)}: has no model yet; `metaindex train` makes one")
+        raise ModelError(f"{shown(workspace)}: has no model yet; `metaindex train` makes one")
     trained = {event["model"]: event for event in log if event["event"] == "trained"}
     if (wanted := model or log[-1]["current"]) not in trained:
-        raise ModelError(f"{_shown(workspace)}: has no model {wanted}; it has {', '.join(trained)}")
+        raise ModelError(f"{shown(workspace)}: has no model {wanted}; it has {', '.join(trained)}")
     return trained[wanted]
 
 
 def model_path(workspace: Workspace, model: str | None = None) -> Path:
-    """The model as a file in the user's cache, put together from its shards when first needed."""
-    event = find_model(workspace, model)
-    path = cache_dir() / "models" / f"{event['model']}.{event['run']}.metaindex"
-    try:
-        if path.exists():
+    """The model as a file in the user's cache, with the workspace's overrides and MeSH applied.
+
+    The file is named for all that went into it, so finding it again reads no table.
+    """
+    overrides = overrides_file(workspace)
+    commits = [commit_digest(workspace, t, workspace.version(t)) for t in (MODEL_LOG, DESCRIPTORS)]
+    digest = hashlib.sha256(json.dumps([FORMAT_VERSION, model, *commits]).encode() + overrides)
+    path = cache_dir() / "models" / f"{digest.hexdigest()[:24]}.metaindex"
+    if path.exists():
+        with suppress(OSError):
             path.touch()
-        else:
-            _assemble(workspace, event, path)
+        return path
+    event = find_model(workspace, model)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _evict(path.parent)
+        scratch = tempfile.TemporaryDirectory(dir=path.parent)
     except OSError as error:
         cause = f"cannot be written ({error.strerror})"
         raise SetupError(f"{path.parent}: {cause}; set METAINDEX_CACHE to another folder") from None
+    with scratch as folder:
+        trained = _assemble(workspace, event, Path(folder))
+        _write(path, _adjusted(workspace, trained, overrides))
     return path
 
 
@@ -82,57 +95,68 @@ def open_stored(workspace: Workspace, model: str | None = None) -> tuple[Indexer
         return Indexer.load(path), path
     except ModelError:
         # Only the cached copy may be damaged, so it gets one more try.
-        path.unlink()
+        path.unlink(missing_ok=True)
         return Indexer.load(path := model_path(workspace, model)), path
 
 
-def _assemble(workspace: Workspace, event: Event, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    by_age = sorted(path.parent.glob("*.metaindex"), key=lambda file: -file.stat().st_mtime)
-    for old in by_age[CACHED_MODELS - 1 :]:
-        old.unlink(missing_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        blocks: dict[tuple[str, int], Path] = {}
-        batches = _batches(workspace, MODELS, MODELS.names[1:], event["model"])
-        for method, block, shard, content in shards.rows_of(batches, "method", "block", "shard"):
-            file = blocks.setdefault((method, block), Path(folder, str(len(blocks))))
-            shards.write_shard(file, shard, content)
-        if not blocks:
-            raise ModelError(f"{_shown(workspace)}: the models table has lost {event['model']}")
-        contents = ((*key, np.memmap(file, mode="r")) for key, file in sorted(blocks.items()))
-        write_model(path, json.loads(event["manifest"]), contents)
+def overrides_file(workspace: Workspace) -> bytes:
+    uri = workspace.path(OVERRIDES)
+    try:
+        return storage.read_bytes(uri) if storage.exists(uri) else b""
+    except OSError as error:
+        raise InputError(f"{shown(workspace)}/{OVERRIDES}: {error.strerror or error}") from None
 
 
-def _batches(
-    workspace: Workspace, table: Table, columns: Sequence[str], model: str | None = None
-) -> Iterable[pa.RecordBatch]:
-    local = storage.local_path(workspace.location(table))
-    return (
-        _read_local(local, columns, model)
-        if local
-        else _read_remote(workspace, table, columns, model)
-    )
-
-
-def _read_local(
-    folder: Path, columns: Sequence[str], model: str | None
-) -> Iterator[pa.RecordBatch]:
-    import pyarrow.parquet as pq
-    from deltalake import DeltaTable
-
-    for file in DeltaTable(folder).file_uris([("model", "=", model)] if model else None):
-        yield from pq.ParquetFile(file).iter_batches(1, columns=columns)
-
-
-def _read_remote(
-    workspace: Workspace, table: Table, columns: Sequence[str], model: str | None
-) -> Iterator[pa.RecordBatch]:
-    """Through Spark, which holds the credentials."""
-    rows = workspace.read(table)
-    rows = rows.where(rows["model"] == model) if model else rows
-    for row in rows.select(*columns).toLocalIterator():
-        yield pa.RecordBatch.from_pylist([row.asDict()])
-
-
-def _shown(workspace: Workspace) -> str:
+def shown(workspace: Workspace) -> str:
     return workspace.uri.removeprefix("file://")
+
+
+def _evict(folder: Path) -> None:
+    # Another process may be evicting too.
+    with suppress(FileNotFoundError):
+        used = sorted(((f.stat().st_mtime, f) for f in folder.glob("*.metaindex")), reverse=True)
+        for when, file in used[CACHED_MODELS - 1 :]:
+            if time.time() - when > IN_USE_SECONDS:
+                file.unlink()
+
+
+def _assemble(workspace: Workspace, event: Event, folder: Path) -> ModelFile:
+    blocks: dict[tuple[str, int], Path] = {}
+    lost = f"{shown(workspace)}: the models table has lost {event['model']}"
+    parts = defaultdict(list)
+    try:
+        for stored in data_files(workspace, MODELS, event["model"]):
+            rows = shards.rows_of(stored.iter_batches(1), "method", "block", "shard")
+            for method, block, shard, content in rows:
+                file = blocks.setdefault((method, block), folder / str(len(blocks)))
+                shards.write_shard(file, shard, content)
+        for (method, _), file in sorted(blocks.items()):
+            parts[method].append(read_bundle(np.memmap(file, mode="c"), verify=True))
+    except (FileNotFoundError, ValueError) as error:
+        raise ModelError(f"{lost}, or part of it ({error})") from None
+    if not parts:
+        raise ModelError(lost)
+    return ModelFile(json.loads(event["manifest"]), dict(parts))
+
+
+def _adjusted(workspace: Workspace, model: ModelFile, overrides: bytes) -> ModelFile:
+    from metaindex.model.adjustments import adjusted, parse_overrides
+    from metaindex.pipeline.mesh_years import vocabularies
+
+    wanted = parse_overrides(overrides, f"{shown(workspace)}/{OVERRIDES}")
+    # A model that had no MeSH may know its headings by name alone, and cannot be matched to one.
+    years = vocabularies(workspace) if model.manifest["has_mesh"] else {}
+    newest = max(years, default=0)
+    try:
+        return adjusted(model, wanted, years.get(newest), newest or None)
+    except KeyError as error:
+        raise lacking(model.manifest["id"], error) from None
+
+
+def _write(path: Path, model: ModelFile) -> None:
+    blocks = (
+        (name, number, np.frombuffer(bundle_bytes(block), np.uint8))
+        for name, own in model.parts.items()
+        for number, block in enumerate(own)
+    )
+    write_model(path, model.manifest, blocks)

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from metaindex.pipeline.tables import PMID, SOURCE_FILE, TEXT, TIME, Column, Table
+from metaindex.pipeline.tables import PMID, SOURCE_FILE, TEXT, TEXTS, TIME, Column, Table
 
 MODEL = Column("model", TEXT, "The model's id. It exists once model_log names it")
 UI = Column("ui", TEXT, "The heading's descriptor UI")
@@ -90,17 +90,39 @@ PREDICTIONS = Table(
         Column("score", pa.float64(), "From 0 to 1; the ranker's is a probability"),
         MODEL,
         SOURCE_FILE,
+        Column("text_hash", pa.int64(), "That of the text which was scored, as in citations"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
 )
 
 SCORINGS = Table(
     "scorings",
-    key=["citations_version", "run"],
+    key=["number"],
     columns=[
-        Column("citations_version", COUNT, "Predictions are up to date with this version"),
+        Column("number", pa.int32(), "Counts the scorings, from 1"),
         Column("run", TEXT, "The run that scored"),
+        Column("citations_version", COUNT, "Predictions are up to date with this version"),
+        Column("citations_commit", TEXT, "A digest of that commit; a rebuilt table has another"),
         MODEL,
         Column("point", TEXT, "The operating point"),
+        Column("adjustments", TEXT, "A digest of the pins, blocks and newer MeSH; empty if none"),
+        Column("uniform", pa.bool_(), "Whether all stored predictions were made in this way"),
     ],
+    properties=NO_STATISTICS,
+)
+
+AUDITS = Table(
+    "audits",
+    key=["citations_version", "pmid"],
+    columns=[
+        Column("citations_version", COUNT, "The version that brought the indexing"),
+        PMID,
+        Column("model", TEXT, "The model that had scored the citation"),
+        Column("indexing_method", TEXT, "human or curated"),
+        Column("predicted", TEXTS, "The UIs that were stored before the indexing came"),
+        Column("tp", COUNT, "Those that the indexers chose too"),
+        Column("fp", COUNT, "Those that they did not"),
+        Column("fn", COUNT, "The indexers' headings that were not predicted"),
+    ],
+    properties={"delta.dataSkippingNumIndexedCols": "1"},
 )

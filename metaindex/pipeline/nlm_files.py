@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 NLM_NAME = re.compile(r"(?:pubmed|medline)(\d\d)n(\d{4})(?!\d)", re.IGNORECASE)
@@ -40,3 +41,24 @@ def baseline_year(files: Iterable[FileRow]) -> int:
             newest, held = year, 0
         held += sum(file["records"] for file in numbered.values())
     return newest
+
+
+def missing_files(numbers: Iterable[int]) -> dict[str, int]:
+    """Each gap in the newest year's numbering, with its number of files.
+
+    A workspace may begin with any file, but a year that follows another must begin with its first.
+    """
+    held = sorted(set(numbers) - {0})
+    if not held:
+        return {}
+    start = held[-1] - held[-1] % FILES_A_YEAR
+    own = [start] * (held[0] < start) + [number for number in held if number > start]
+
+    def name(number: int) -> str:
+        return f"pubmed{number // FILES_A_YEAR % 100:02}n{number % FILES_A_YEAR:04}"
+
+    return {
+        name(before + 1) + f" to {name(after - 1)}" * (after - before > 2): after - before - 1
+        for before, after in pairwise(own)
+        if after - before > 1
+    }

@@ -5,8 +5,10 @@ import tempfile
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -114,7 +116,7 @@ class SparkRunner:
             )
             rows = counts.withColumn("model", sql.lit(model))
             self._workspace.replace_where(FOLD_COUNTS, rows, f"model = '{model}'")
-            stored = self._workspace.read(FOLD_COUNTS).where(sql.col("model") == model)
+            stored = self._workspace.read(FOLD_COUNTS).where(f"model = '{model}'")
             return fold_totals(stored, settings).toArrow().cast(TOTALS)
 
     def model_rows(self) -> DataFrame:
@@ -127,8 +129,18 @@ class SparkRunner:
         return reduce(DataFrame.union, frames)
 
     def close(self) -> None:
-        if is_local(self._spark):
+        """An executor that this misses keeps its copies until the application ends."""
+
+        def clear(_: int, store: Any) -> list[pa.RecordBatch]:
+            store.clear()
+            return []
+
+        # Spark itself may be what failed.
+        with suppress(Exception):
             self._store.clear()
+            if not is_local(self._spark):
+                cores = self._spark.sparkContext.defaultParallelism
+                self._tasks(cores, clear, shards.SCHEMA).count()
 
     def _tasks(
         self, count: int, work: Callable[[int, Store], Iterable[pa.RecordBatch]], schema: pa.Schema

@@ -13,7 +13,7 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from metaindex.conf_files import conf_path
+from metaindex.conf_files import conf_path, read_settings
 from metaindex.errors import SetupError
 from metaindex.pipeline.jars import busiest_jars, needed_jars
 from metaindex.pipeline.java import find_java
@@ -30,7 +30,7 @@ def spark_session(*uris: str) -> SparkSession:
 
 
 def _start(uris: tuple[str, ...]) -> SparkSession:
-    settings = _read_settings(conf_path("spark.conf"))
+    settings = read_settings(conf_path("spark.conf"))
     if SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
         _start_jvm(settings, s3=any(uri.startswith("s3a:") for uri in uris))
     SparkContext._ensure_initialized()
@@ -54,20 +54,6 @@ def _is_local_master(master: str) -> bool:
     return master == "local" or master.startswith("local[")
 
 
-def _read_settings(path: Path) -> Settings:
-    """Reads the layout of spark-defaults.conf."""
-    try:
-        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}") from None
-    settings = {}
-    for line in lines:
-        if line and not line.startswith("#"):
-            key = line.replace("=", " ").split()[0]
-            settings[key] = line.removeprefix(key).lstrip().removeprefix("=").lstrip()
-    return settings
-
-
 def _start_jvm(common: Settings, s3: bool) -> None:
     find_java()
     master = os.environ.get("METAINDEX_MASTER") or "local[*]"
@@ -75,7 +61,7 @@ def _start_jvm(common: Settings, s3: bool) -> None:
     settings = common | {"spark.master": master, "spark.app.name": "metaindex"}
     settings["spark.driver.extraClassPath"] = os.pathsep.join([*map(str, busiest_jars()), *jars])
     if _is_local_master(master):
-        settings |= _read_settings(conf_path("spark-local.conf"))
+        settings |= read_settings(conf_path("spark-local.conf"))
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         os.environ["PYSPARK_PYTHON"] = sys.executable
     else:
@@ -84,7 +70,7 @@ def _start_jvm(common: Settings, s3: bool) -> None:
     # Spark's scripts otherwise look for their home with whichever Python is first on the path.
     os.environ.setdefault("SPARK_HOME", str(Path(sys.modules["pyspark"].__path__[0])))
     if chosen := os.environ.get("METAINDEX_SPARK_CONF"):
-        settings |= _read_settings(Path(chosen))
+        settings |= read_settings(Path(chosen))
     logging = shlex.quote(f"-Dlog4j2.configurationFile={conf_path('log4j2.properties').as_uri()}")
     options = settings.get("spark.driver.defaultJavaOptions", "")
     settings["spark.driver.defaultJavaOptions"] = f"{logging} {options}"

@@ -4,8 +4,9 @@ A file can turn out to be damaged after thousands of good records. Staging lets 
 those before any table is touched.
 """
 
+import io
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from pyspark.sql import functions as F
 
 from metaindex.errors import InputError
 from metaindex.formats import citations
-from metaindex.formats.inputs import read_citations
 from metaindex.formats.streams import checksum_of, open_bytes
 from metaindex.pipeline import storage
 from metaindex.pipeline.files import InputFile, Source, map_files
@@ -41,6 +41,8 @@ STAGED = pa.unify_schemas([citations.SCHEMA, PLACE])
 
 # An NLM number and a checksum.
 Identity = tuple[int, str]
+# `read_citations`, with its format and encoding settled.
+Reader = Callable[[io.BufferedReader, str], Iterator[citations.Citation]]
 
 
 @dataclass
@@ -75,8 +77,10 @@ class Staged(NamedTuple):
         return [report for report in self.reports if not (report.repeated or report.refusal)]
 
 
-def stage(files: Sequence[InputFile], known: Collection[Identity], scratch: str) -> Staged:
-    parse = partial(_parse, {file.uri: number for number, file in enumerate(files)}, known)
+def stage(
+    files: Sequence[InputFile], known: Collection[Identity], scratch: str, read: Reader
+) -> Staged:
+    parse = partial(_parse, {file.uri: number for number, file in enumerate(files)}, known, read)
     hashes = {
         "text_hash": F.xxhash64(*TEXT_FIELDS),
         "content_hash": F.when(~F.col("deleted"), F.xxhash64(*TEXT_FIELDS, *OTHER_FIELDS)),
@@ -105,7 +109,11 @@ def materialise(frame: DataFrame, uri: str, **totals: Column) -> tuple[DataFrame
 
 
 def _parse(
-    numbers: dict[str, int], known: Collection[Identity], file: InputFile, source: Source
+    numbers: dict[str, int],
+    known: Collection[Identity],
+    read: Reader,
+    file: InputFile,
+    source: Source,
 ) -> Iterator[pa.RecordBatch]:
     report = FileReport(numbers[file.uri], file.base_name, file.size, nlm_number(file.base_name))
     try:
@@ -113,7 +121,7 @@ def _parse(
         report.repeated = (report.nlm_number, report.checksum) in known
         if not report.repeated:
             with open_bytes(source, file.name) as stream:
-                for batch in citations.to_batches(read_citations(stream, file.name)):
+                for batch in citations.to_batches(read(stream, file.name)):
                     yield _placed(batch, report)
     except InputError as error:
         report.refusal = str(error)

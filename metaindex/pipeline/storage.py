@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from py4j.protocol import Py4JJavaError
 
 from metaindex.errors import SetupError
+from metaindex.pipeline.s3 import arrow_path
 
 SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
 UPLOAD_CHUNK_BYTES = 4 << 20
@@ -66,6 +67,8 @@ def entry_of(status: Any) -> Entry:
 def exists(uri: str) -> bool:
     if local := local_path(uri):
         return local.exists()
+    if direct := arrow_path(uri):
+        return direct[0].get_file_info(direct[1]).type.name != "NotFound"
     system, path = hadoop(uri)
     return system.exists(path)
 
@@ -77,6 +80,13 @@ def entries(uri: str) -> list[Entry]:
     if local := local_path(uri):
         found = [(child, child.lstat()) for child in sorted(local.iterdir())]
         return [Entry(f"file://{c}", s.st_size, s.st_mtime, c.is_dir()) for c, s in found]
+    if direct := arrow_path(uri):
+        from pyarrow.fs import FileSelector
+
+        return sorted(
+            Entry(f"s3a://{f.path}", f.size or 0, (f.mtime_ns or 0) / 1e9, not f.is_file)
+            for f in direct[0].get_file_info(FileSelector(direct[1]))
+        )
     system, path = hadoop(uri)
     return sorted(map(entry_of, system.listStatus(path)))
 
@@ -96,6 +106,9 @@ def delete(uri: str) -> None:
 def read_bytes(uri: str) -> bytes:
     if local := local_path(uri):
         return local.read_bytes()
+    if direct := arrow_path(uri):
+        with direct[0].open_input_file(direct[1]) as file:
+            return file.read()
     system, path = hadoop(uri)
     stream = system.open(path)
     try:

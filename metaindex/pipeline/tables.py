@@ -101,8 +101,13 @@ CITATIONS = Table(
         Column("text_hash", pa.int64(), "Hash of title, abstract, journal and affiliation"),
         CONTENT_HASH,
     ],
-    # Statistics on long text cost time and prune nothing.
-    properties={"delta.enableChangeDataFeed": "true", "delta.dataSkippingNumIndexedCols": "1"},
+    properties={
+        "delta.enableChangeDataFeed": "true",
+        # Statistics on long text cost time and prune nothing.
+        "delta.dataSkippingNumIndexedCols": "1",
+        # The version that a model learned from must outlive Delta's usual 30 days of log.
+        "delta.enableExpiredLogCleanup": "false",
+    },
 )
 
 EARLIER_VERSIONS = Table(

@@ -3,40 +3,54 @@
 import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import functions as sql
 
+from metaindex.errors import InputError
 from metaindex.formats.bundle import bundle_bytes, table_bytes
+from metaindex.formats.streams import local_files
 from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.model.adjustments import parse_overrides, pinned_headings
 from metaindex.model.identity import model_id
-from metaindex.model.inputs import listed_headings, read_imports
+from metaindex.model.inputs import METHOD_NAME, listed_headings, read_imports
 from metaindex.model.training import Trained, train_model
 from metaindex.pipeline import storage
 from metaindex.pipeline.descriptors import load_mesh
-from metaindex.pipeline.model_store import model_log, record_event
+from metaindex.pipeline.model_store import model_log, overrides_file, record_event, shown
 from metaindex.pipeline.model_tables import MAPPING, MODELS
 from metaindex.pipeline.runner import SparkRunner
 from metaindex.pipeline.shipping import shipment
 from metaindex.pipeline.split import split_by_date
 from metaindex.pipeline.tables import CITATIONS
-from metaindex.pipeline.workspace import Run, Workspace
+from metaindex.pipeline.workspace import OVERRIDES, TRAINING, Run, Workspace
 from metaindex.progress import note, step
 from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
-
-WORK_FOLDER = "training"
 
 
 def train(
     workspace: Workspace, settings: Settings, headings: str = "all", imports: Sequence[str] = ()
 ) -> dict[str, Any]:
     """Returns the model's manifest, with `current` saying whether it is the workspace's model."""
-    settings.recipes(boosting=False, imports=[given.partition("=")[0] for given in imports])
+    _check_arguments(settings, headings, imports)
     with workspace.job("train") as run:
         manifest = _train(workspace, run, settings, headings, imports)
     return manifest | {"current": model_log(workspace)[-1]["current"] == manifest["id"]}
+
+
+def _check_arguments(settings: Settings, headings: str, imports: Sequence[str]) -> None:
+    """What can be known to be wrong before Spark starts."""
+    named = [given.partition("=") for given in imports]
+    for given, (name, _, path) in zip(imports, named, strict=True):
+        if not path or not METHOD_NAME.fullmatch(name):
+            raise InputError(f"--import {given}: write it as NAME=PATH, such as mti=output.txt")
+        local_files([path])
+    settings.recipes(boosting=False, imports=[name for name, _, _ in named])
+    if headings not in ("all", "check-tags") and not Path(headings).is_file():
+        raise InputError(f"--headings {headings}: not all, check-tags or a file")
 
 
 def _train(
@@ -47,15 +61,18 @@ def _train(
         split = split_by_date(
             workspace.read(CITATIONS, version), settings.indexing, settings.holdout
         )
-        records, mesh_year = load_mesh(workspace)
+        records, year = load_mesh(workspace, split.training)
     vocabulary = Vocabulary.from_records(records)
     listed, imported = listed_headings(headings, vocabulary), read_imports(imports, vocabulary)
+    overrides = parse_overrides(overrides_file(workspace), f"{shown(workspace)}/{OVERRIDES}")
+    pinned = pinned_headings(overrides, vocabulary)
     inputs = [split.fingerprint.encode(), table_bytes(records.combine_chunks())]
     inputs += [b"all" if listed is None else listed, *map(str.encode, imported)]
+    inputs += [bundle_bytes(pinned)] if pinned else []
     run.model = model = model_id(settings, inputs + [bundle_bytes(a) for a in imported.values()])
     run.inputs += [f"{CITATIONS.name}@{version}", *imports]
     run.counts |= {"citations": split.trained, "held_out": split.held_out}
-    folder, log = workspace.path(WORK_FOLDER, model), model_log(workspace)
+    folder, log = workspace.path(TRAINING, model), model_log(workspace)
     if earlier := [event for event in log if event["model"] == model and event["manifest"]]:
         note(f"{model} was trained on these citations with these settings; nothing to do")
         storage.delete(folder)
@@ -70,14 +87,18 @@ def _train(
                 loading = beside.submit(runner.load, split.ordered(), split.trained)
                 analyzer = Analyzer.build(vocabulary, records)
                 loading.result()
-            trained = train_model(runner, settings, analyzer, listed, imported)
+            trained = train_model(runner, settings, analyzer, listed, imported, pinned)
             with run.timed("Storing the model"), step("Storing the model"):
                 _store(workspace, model, trained, runner)
+        except InputError:
+            # It would fail the same way again, so there is nothing to resume.
+            storage.delete(folder)
+            raise
         finally:
             runner.close()
-    has_mesh = any(vocabulary.descriptors["tree_numbers"].to_pylist())
     manifest = {"id": model, **trained.manifest, "held_out": split.held_out}
-    manifest |= {"citations_version": version, "mesh_year": mesh_year, "has_mesh": has_mesh}
+    manifest |= {"citations_version": version, "listed": listed is not None}
+    manifest |= {"mesh_year": year or None, "has_mesh": year is not None}
     record_event(workspace, run, "trained", model, log[-1]["current"] if log else model, manifest)
     storage.delete(folder)
     if run.counts["tasks_resumed"]:

@@ -1,6 +1,7 @@
 """A folder or URI that holds the Delta tables, and the jobs that write them."""
 
 import json
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -27,6 +28,9 @@ FORMAT_VERSION = 1
 STAMP = "workspace.json"
 # Emptied by every job, so it has a name that no folder of the user's would have.
 SCRATCH = "metaindex-scratch"
+OVERRIDES = "overrides.toml"
+# Holds a folder for each unfinished training, named for its model.
+TRAINING, MODEL_ID = "training", re.compile(r"[a-z]+-[0-9a-f]{10}")
 
 # The workspaces whose lock this process holds, each with the check that it still does.
 _held: dict[str, Callable[[], None]] = {}
@@ -94,7 +98,12 @@ class Workspace:
         """Whether a file is one of the workspace's own, and so no input."""
         top, *rest = storage.to_uri(uri).removeprefix(f"{self.uri}/").split("/")
         in_a_table = top == "tables" and len(rest) > 1
-        return in_a_table or top in (STAMP, SCRATCH, "writer.lock", "writer-leases")
+        in_training = top == TRAINING and len(rest) > 1 and bool(MODEL_ID.fullmatch(rest[0]))
+        return (
+            in_a_table
+            or top in (STAMP, SCRATCH, "writer.lock", "writer-leases", OVERRIDES)
+            or in_training
+        )
 
     def location(self, table: Table) -> str:
         return self.path("tables", table.name)

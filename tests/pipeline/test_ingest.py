@@ -258,6 +258,14 @@ def test_mesh_alone_newest_year_wins_and_a_reissue_replaces(tmp_path):
     assert len(rows(workspace, tables.DESCRIPTORS)) == 3
 
 
+def test_standard_input_in_a_named_format_and_encoding(tmp_path):
+    options = ["--input-format=lines", "--encoding=cp1252", "-w", str(tmp_path), "-"]
+    result = CliRunner().invoke(app, ["ingest", *options], input="Sjögren's".encode("cp1252"))
+    assert result.exit_code == 0, result.output
+    (row,) = rows(Workspace.open(tmp_path), tables.CITATIONS)
+    assert (row["title"] + row["abstract"], row["source_file"]) == ("Sjögren's", "stdin")
+
+
 def test_a_mistyped_path_makes_no_workspace(tmp_path):
     with pytest.raises(InputError, match=r"absent\.xml: no such file"):
         ingest(str(tmp_path / "w"), [tmp_path / "absent.xml"])

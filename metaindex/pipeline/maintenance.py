@@ -1,0 +1,176 @@
+"""Compacts the tables, and removes the files that no reader, model or audit needs."""
+
+import json
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from metaindex.pipeline import model_tables, storage, tables
+from metaindex.pipeline.model_store import model_log
+from metaindex.pipeline.model_tables import FOLD_COUNTS, MAPPING, MODELS, PREDICTIONS
+from metaindex.pipeline.reading import live_files
+from metaindex.pipeline.score import last_scoring
+from metaindex.pipeline.storage import Entry
+from metaindex.pipeline.tables import CITATIONS, Table
+from metaindex.pipeline.workspace import MODEL_ID, TRAINING, Workspace
+from metaindex.progress import note, step
+
+TABLES = [*{t: 0 for m in (tables, model_tables) for t in vars(m).values() if isinstance(t, Table)}]
+BY_MODEL = (MODELS, MAPPING, FOLD_COUNTS)
+INVENTORY = ["path", "length", "isDir", "modificationTime"]
+SMALL_FILE_BYTES = 16 << 20
+SETTINGS = {
+    # A revision rewrites the file that holds its citation, so files are kept small.
+    "spark.databricks.delta.optimize.minFileSize": SMALL_FILE_BYTES,
+    "spark.databricks.delta.optimize.maxFileSize": 4 * SMALL_FILE_BYTES,
+    # Delta's floor of a week protects other writers, and the workspace's lock keeps those out.
+    "spark.databricks.delta.retentionDurationCheck.enabled": "false",
+    "spark.databricks.delta.vacuum.logging.enabled": "false",
+}
+
+
+@dataclass
+class MaintenanceSummary:
+    compacted_files: int = 0
+    removed_files: int = 0
+    removed_bytes: int = 0
+    # The versions of `citations` kept because a model learned from them.
+    kept_versions: list[int] = field(default_factory=list)
+    abandoned_trainings: list[str] = field(default_factory=list)
+
+
+def maintain(
+    workspace: Workspace, keep_days: float = 7, deletion_vectors: bool = False
+) -> MaintenanceSummary:
+    """Whatever was in use in the last `keep_days` stays, for readers and for time travel."""
+    summary = MaintenanceSummary()
+    with workspace.job("maintain") as run, _settings(workspace.spark):
+        cutoff = time.time() - keep_days * 86_400
+        summary.abandoned_trainings = _clear_trainings(workspace, cutoff)
+        for table in filter(workspace.has, TABLES):
+            with run.timed(table.name), step(f"Tidying {table.name}"):
+                if deletion_vectors and table in (CITATIONS, PREDICTIONS):
+                    change = "SET TBLPROPERTIES (delta.enableDeletionVectors = true)"
+                    workspace.spark.sql(f"ALTER TABLE {_name(workspace, table)} {change}")
+                _tidy(workspace, table, keep_days, summary)
+        run.counts = {name: n for name, n in vars(summary).items() if isinstance(n, int)}
+    return summary
+
+
+def _clear_trainings(workspace: Workspace, cutoff: float) -> list[str]:
+    """Removes the folders and rows of trainings that never ended, unless they may be resumed."""
+    published = {event["model"] for event in model_log(workspace)}
+    cleared, resumable = [], set()
+    for folder in storage.entries(workspace.path(TRAINING)):
+        if not MODEL_ID.fullmatch(folder.name):
+            continue
+        if folder.name not in published and any(f.modified > cutoff for f in _files(folder.uri)):
+            resumable.add(folder.name)
+        else:
+            storage.delete(folder.uri)
+            cleared.append(folder.name)
+    for table in BY_MODEL:
+        folders = [entry.name for entry in storage.entries(workspace.location(table))]
+        stored = {name.removeprefix("model=") for name in folders if name.startswith("model=")}
+        if workspace.has(table) and (orphans := sorted(stored - published - resumable)):
+            workspace.delta(table).delete(f"model IN ({', '.join(map(repr, orphans))})")
+    return cleared
+
+
+def _tidy(
+    workspace: Workspace, table: Table, keep_days: float, summary: MaintenanceSummary
+) -> None:
+    location = workspace.location(table)
+
+    def by_use() -> tuple[list[Entry], list[Entry]]:
+        live = {uri.rsplit("/", 1)[1] for uri in live_files(workspace, table)}
+        found = list(_files(location))
+        return [f for f in found if f.name in live], [f for f in found if f.name not in live]
+
+    live, files = by_use()
+    is_marked = any(file.name.startswith("deletion_vector") for file in files)
+    if not table.partition_by and (is_marked or sum(f.size < SMALL_FILE_BYTES for f in live) > 1):
+        metrics = workspace.delta(table).optimize().executeCompaction().collect()[0]["metrics"]
+        summary.compacted_files += metrics["numFilesRemoved"]
+        _, files = by_use()
+    if table is CITATIONS:
+        files = _not_needed(workspace, files, summary)
+    if not files:
+        return
+    # Delta decides what is safe to delete, but only among the files that it is told of.
+    base = storage.hadoop(location)[1].toUri().toString()
+    rows = [
+        (
+            base + quote(f.uri.rpartition(f"/tables/{table.name}")[2], "/="),
+            f.size,
+            False,
+            int(1000 * f.modified),
+        )
+        for f in files
+    ]
+    inventory = pa.table(list(zip(*rows, strict=True)), INVENTORY)
+    workspace.spark.createDataFrame(inventory).createOrReplaceTempView("metaindex_inventory")
+    workspace.spark.sql(
+        f"VACUUM {_name(workspace, table)} USING INVENTORY (SELECT * FROM metaindex_inventory)"
+        f" RETAIN {round(keep_days * 24)} HOURS"
+    )
+    left = {file.uri for file in _files(location)}
+    removed = [file for file in files if file.uri not in left]
+    summary.removed_files += len(removed)
+    summary.removed_bytes += sum(file.size for file in removed)
+
+
+def _not_needed(
+    workspace: Workspace, files: list[Entry], summary: MaintenanceSummary
+) -> list[Entry]:
+    """Leaves out what each model learned from, and the changes that are yet to be scored."""
+    location, needed = workspace.location(CITATIONS), set()
+    manifests = [json.loads(e["manifest"]) for e in model_log(workspace) if e["manifest"]]
+    for version in sorted({manifest["citations_version"] for manifest in manifests}):
+        try:
+            needed |= set(workspace.read(CITATIONS, version).inputFiles())
+            summary.kept_versions.append(version)
+        except (PySparkException, Py4JJavaError):
+            if storage.exists(f"{location}/_delta_log/{version:020}.json"):
+                raise
+            note(f"Version {version} of citations, which a model learned from, is already gone")
+    scored = last_scoring(workspace).get("citations_version", math.inf)
+    for commit in storage.entries(f"{location}/_delta_log"):
+        if commit.name[20:] == ".json" and int(commit.name[:20]) > scored:
+            for action in map(json.loads, storage.read_text(commit.uri).splitlines()):
+                needed |= {action[k]["path"] for k in ("add", "remove", "cdc") if k in action}
+    names = {path.rsplit("/", 1)[-1] for path in needed}
+    # Deletion vectors are tiny, and any version may need one.
+    return [file for file in files if file.name not in names and file.name.endswith(".parquet")]
+
+
+def _files(folder: str) -> Iterator[Entry]:
+    for entry in storage.entries(folder):
+        if entry.is_folder and entry.name != "_delta_log":
+            yield from _files(entry.uri)
+        elif not entry.is_folder and not entry.name.startswith("."):
+            yield entry
+
+
+def _name(workspace: Workspace, table: Table) -> str:
+    return f"delta.`{workspace.location(table).replace('`', '``')}`"
+
+
+@contextmanager
+def _settings(spark: SparkSession) -> Iterator[None]:
+    unset = [key for key in SETTINGS if spark.conf.get(key, None) is None]
+    for key in unset:
+        spark.conf.set(key, str(SETTINGS[key]))
+    try:
+        yield
+    finally:
+        for key in unset:
+            spark.conf.unset(key)

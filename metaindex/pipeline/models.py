@@ -1,0 +1,110 @@
+"""What an operator does with a workspace's models: list, compare, promote, roll back, export."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
+from metaindex.errors import InputError, ModelError
+from metaindex.formats.atomic import write_atomically
+from metaindex.formats.inputs import read_files
+from metaindex.model.comparison import Comparer, Comparison
+from metaindex.model.inputs import read_imports
+from metaindex.pipeline import storage
+from metaindex.pipeline.model_store import Event, find_model, model_log, open_stored, record_event
+from metaindex.pipeline.opening import Opened
+from metaindex.pipeline.workspace import Workspace
+from metaindex.progress import step
+
+TRAINED, PROMOTED, ROLLED_BACK = "trained", "promoted", "rolled back"
+LISTED = ("citations", "held_out", "headings", "mesh_year", "citations_version", "selected")
+
+
+def list_models(workspace: Workspace) -> list[dict[str, Any]]:
+    """Oldest first."""
+    log = model_log(workspace)
+    manifests = [(e, json.loads(e["manifest"])) for e in log if e["event"] == TRAINED]
+    return [
+        {
+            "model": event["model"],
+            "current": event["model"] == log[-1]["current"],
+            "trained": event["time"].isoformat(timespec="seconds"),
+            **{name: manifest[name] for name in LISTED},
+            "settings": manifest["settings"],
+        }
+        for event, manifest in manifests
+    ]
+
+
+def compare(
+    workspace: Workspace,
+    challenger: str,
+    incumbent: str | None = None,
+    paths: Sequence[str] = (),
+    point: str = "balanced",
+    imports: Sequence[str] = (),
+) -> Comparison:
+    """On labelled files, with no JVM; or with none given, on the workspace's citations."""
+    if challenger == (incumbent := find_model(workspace, incumbent)["model"]):
+        raise ModelError(f"{challenger} would be compared with itself; name another with --against")
+    first, second = (_opened(workspace, model, imports) for model in (challenger, incumbent))
+    for name in (given.partition("=")[0] for given in imports):
+        if name not in first.imports | second.imports:
+            raise InputError(f"--import {name}: neither model was trained with that import")
+    comparer = Comparer(first.indexer, second.indexer, point)
+    if paths:
+        with step("Comparing"):
+            return comparer.summarize(comparer.tally_records(read_files(paths)))
+    from metaindex.pipeline.evaluate import compare_held_out
+
+    return comparer.summarize(compare_held_out(workspace, first, second, point))
+
+
+def promote(workspace: Workspace, model: str) -> dict[str, str]:
+    """Makes a model the current one. Returns the `current` and the `previous` id."""
+    # A model that cannot be opened, or that a pin does not fit, must not become current.
+    open_stored(workspace, model)
+    with workspace.job("promote") as run:
+        run.model, previous = model, model_log(workspace)[-1]["current"]
+        if model != previous:
+            record_event(workspace, run, PROMOTED, model, model)
+    return {"current": model, "previous": previous}
+
+
+def rollback(workspace: Workspace) -> dict[str, str]:
+    """Undoes the latest promotion that still stands."""
+    with workspace.job("rollback") as run:
+        if len(standing := _standing(model_log(workspace))) < 2:
+            raise ModelError("there is no promotion to undo")
+        *_, model, previous = standing
+        run.model = open_stored(workspace, model)[0].manifest["id"]
+        record_event(workspace, run, ROLLED_BACK, previous, model)
+    return {"current": model, "previous": previous}
+
+
+def export(workspace: Workspace, target: str, model: str | None = None) -> dict[str, Any]:
+    """Writes one file, which carries the workspace's pins, blocks and MeSH year with it."""
+    if (path := storage.local_path(target)) is None:
+        raise InputError(f"{target}: a model is exported to a local file")
+    indexer, cached = open_stored(workspace, model)
+    with cached.open("rb") as source, write_atomically(path) as out:
+        shutil.copyfileobj(source, out, 1 << 20)
+    return {"model": indexer.manifest["id"], "file": target, "bytes": cached.stat().st_size}
+
+
+def _standing(log: list[Event]) -> list[str]:
+    """The first model, then each one promoted and not rolled back."""
+    models = [event["model"] for event in log[:1]]
+    for event in log:
+        if event["event"] == PROMOTED:
+            models.append(event["model"])
+        elif event["event"] == ROLLED_BACK:
+            models.pop()
+    return models
+
+
+def _opened(workspace: Workspace, model: str, imports: Sequence[str]) -> Opened:
+    indexer, path = open_stored(workspace, model)
+    own = [given for given in imports if given.partition("=")[0] in indexer.methods]
+    imported = read_imports(own, indexer.vocabulary)
+    return Opened(indexer.with_imports(imported), path, imported)

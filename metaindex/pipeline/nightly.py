@@ -1,0 +1,60 @@
+"""The job that a scheduler runs: ingest the unseen update files, then score."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from metaindex.errors import InputError
+from metaindex.pipeline import storage
+from metaindex.pipeline.files import InputFile, list_files
+from metaindex.pipeline.ingest import IngestSummary, ingest_files
+from metaindex.pipeline.nlm_files import missing_files
+from metaindex.pipeline.reading import read_table
+from metaindex.pipeline.score import ScoreSummary, score
+from metaindex.pipeline.tables import FILES
+from metaindex.pipeline.workspace import Workspace
+
+REFUSED_FILES, MISSING_FILES = 4, 3
+
+
+@dataclass
+class NightlySummary:
+    ingest: IngestSummary
+    scoring: ScoreSummary
+    # Each run of NLM's files that should have come before the newest one loaded.
+    missing: list[str]
+    exit_code: int
+
+
+def nightly(
+    workspace: Workspace,
+    folder: str,
+    point: str | None = None,
+    imports: Sequence[str] = (),
+    allow_gaps: bool = False,
+) -> NightlySummary:
+    """A refused or missing file holds nothing up, and takes its proper place when it comes."""
+    with workspace.job("nightly") as run:
+        run.inputs.append(folder)
+        with run.timed("ingest"):
+            loaded = ingest_files(workspace, _files_in(folder))
+        with run.timed("score"):
+            scoring = score(workspace, point=point, imports=imports)
+        gaps = missing_files(read_table(workspace, FILES)["nlm_number"].to_pylist())
+        run.model = scoring.model
+        run.counts = {name: n for name, n in asdict(loaded).items() if isinstance(n, int)}
+        run.counts |= scoring.counts() | {"refused": len(loaded.refused)}
+        run.counts["missing_files"] = sum(gaps.values())
+        faults = [*loaded.refused, *(() if allow_gaps else (f"missing {gap}" for gap in gaps))]
+        run.error = "; ".join(faults) or None
+        code = REFUSED_FILES if loaded.refused else MISSING_FILES if faults else 0
+        return NightlySummary(loaded, scoring, list(gaps), code)
+
+
+def _files_in(folder: str) -> list[InputFile]:
+    try:
+        return list_files([folder])
+    except InputError:
+        # An empty folder is a quiet night, but one that is not there may be a lost mount.
+        if storage.exists(storage.to_uri(folder)):
+            return []
+        raise InputError(f"{folder}: no such folder") from None

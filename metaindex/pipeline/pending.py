@@ -1,0 +1,93 @@
+"""Finds what has happened to the citations since they were last scored."""
+
+import re
+from typing import Any, NamedTuple
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from metaindex.formats.citations import CURATED, HUMAN
+from metaindex.pipeline.model_tables import PREDICTIONS
+from metaindex.pipeline.reading import commit_digest
+from metaindex.pipeline.split import FIELDS, LABELS, is_labelled
+from metaindex.pipeline.staging import materialise
+from metaindex.pipeline.tables import CITATIONS
+from metaindex.pipeline.workspace import Workspace
+from metaindex.progress import note
+
+SCORED_COLUMNS = (*FIELDS, "source_file", "text_hash")
+FEED_IS_GONE = re.compile(r"FileNotFound|FILE_NOT_EXIST|FILE_NOT_FOUND|DELTA_MISSING_CHANGE_DATA")
+
+
+class Pending(NamedTuple):
+    """`rows` has each citation as it now stands, and three flags.
+
+    `stale`: its stored predictions must go. `live`: it has not been deleted. `indexed`: it was
+    scored before, and people have indexed it since.
+    """
+
+    rows: DataFrame
+    to_score: int
+    removed: int
+    indexed: int
+
+
+def find_pending(workspace: Workspace, last: dict[str, Any], version: int, scratch: str) -> Pending:
+    """From the change feed, which is the size of the changes; failing that, from both tables."""
+    after = last["citations_version"]
+    if commit_digest(workspace, CITATIONS, after) == last["citations_commit"]:
+        try:
+            return _fixed(_from_feed(workspace, after, version), f"{scratch}/feed")
+        except (PySparkException, Py4JJavaError) as error:
+            if not FEED_IS_GONE.search(str(error)):
+                raise
+    note(
+        "The changes since the last scoring are no longer on record, so every citation's text is"
+        " compared with what was scored. Indexing that came in that time is not audited."
+    )
+    return _fixed(_from_hashes(workspace, version), f"{scratch}/hashes")
+
+
+def _fixed(rows: DataFrame, uri: str) -> Pending:
+    totals = {"to_score": "stale AND live", "removed": "stale AND NOT live", "indexed": "indexed"}
+    counters = {name: sql.expr(f"count_if({condition})") for name, condition in totals.items()}
+    rows, found = materialise(rows.where("stale OR indexed"), uri, **counters)
+    return Pending(rows, **found)
+
+
+def _from_feed(workspace: Workspace, after: int, until: int) -> DataFrame:
+    changes = workspace.changes(CITATIONS, after, until).withColumns(
+        {
+            "live": sql.col("_change_type").isin("insert", "update_postimage"),
+            "by_people": is_labelled() & sql.col("indexing_method").isin(HUMAN, CURATED),
+        }
+    )
+    history = (
+        "OVER (PARTITION BY pmid ORDER BY _commit_version, live"
+        " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"
+    )
+    return changes.selectExpr(
+        *SCORED_COLUMNS,
+        *LABELS,
+        "indexing_method",
+        "_commit_version AS citations_version",
+        "live",
+        # Any change counts, even one since undone: a run that crashed may have scored it.
+        f"min(text_hash) {history} != max(text_hash) {history}"
+        f" OR max(_change_type IN ('insert', 'delete')) {history} AS stale",
+        f"live AND by_people AND first(NOT live AND NOT by_people) {history} AS indexed",
+        f"live = last(live) {history} AND _commit_version = last(_commit_version) {history} AS now",
+    ).where("now")
+
+
+def _from_hashes(workspace: Workspace, version: int) -> DataFrame:
+    """A citation that was given no headings left no hash, and so is scored again."""
+    citations = workspace.read(CITATIONS, version).select(*SCORED_COLUMNS)
+    scored = workspace.read(PREDICTIONS).groupBy("pmid").agg(sql.min("text_hash").alias("scored"))
+    keys = citations.select("pmid", "text_hash").join(scored, "pmid", "full_outer")
+    stale = keys.where("NOT text_hash <=> scored").select("pmid")
+    return stale.join(citations, "pmid", "left").selectExpr(
+        "*", "text_hash IS NOT NULL AS live", "true AS stale", "false AS indexed"
+    )
