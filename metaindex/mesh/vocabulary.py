@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from metaindex.formats.mesh import PUBLICATION_TYPE, SUPPLEMENTARY
+from metaindex.mesh.check_tags import CHECK_TAGS
 
 
 class Vocabulary:
@@ -36,6 +37,11 @@ class Vocabulary:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {ui: number for number, ui in enumerate(self.uis)}
+
+    @cached_property
+    def check_tags(self) -> np.ndarray:
+        """The numbers of those that this vocabulary has."""
+        return np.flatnonzero(pc.is_in(self.descriptors["ui"], pa.array(CHECK_TAGS)))
 
     @cached_property
     def _by_term(self) -> dict[str, int]:
@@ -68,7 +74,7 @@ class Vocabulary:
         uis = pc.list_flatten(citations["heading_uis"])
         rows = np.asarray(pc.list_parent_indices(citations["heading_uis"]))
         known = pc.index_in(uis, self.descriptors["ui"].combine_chunks())
-        columns = np.array(pc.fill_null(known, -1))
+        columns = np.asarray(pc.fill_null(known, -1)).copy()
         missing = np.flatnonzero(columns < 0)
         names = pc.list_flatten(citations["heading_names"]).take(missing).to_pylist()
         unknown = []

@@ -16,14 +16,13 @@ from metaindex.arrays import (
     Matrix,
     nest,
     pack,
-    pattern,
     under,
     unpack,
     with_data,
 )
 from metaindex.methods.base import Method, in_corpus_rows
 from metaindex.methods.corpus import Corpus, FoldedCorpus
-from metaindex.methods.evidence import NEIGHBOURS, Evidence, gather_evidence
+from metaindex.methods.evidence import NEIGHBOURS, Evidence, gather_evidence, neighbour_indexing
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
 from metaindex.methods.pairs import relay, values_at
 from metaindex.methods.plan import Plan, Task, slice_of
@@ -52,16 +51,15 @@ class Candidates(Method):
             raise ValueError("count must be at least 1")
 
     def fit(self, corpus: Corpus, headings: Array) -> Arrays:
-        return (
-            nest("index", _index(corpus).arrays)
-            | nest("statistics", count_statistics(corpus))
-            | pack("labels", pattern(corpus.labels))
-        )
+        return _searchable(corpus) | nest("statistics", count_statistics(corpus))
+
+    def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
+        return _shared(corpus) | nest("statistics", count_statistics(corpus))
 
     def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
         neighbours = NeighbourIndex(under("index", model)).search(batch.vectors, NEIGHBOURS, batch)
-        statistics, labels = under("statistics", model), unpack("labels", model)
-        evidence = gather_evidence(batch, neighbours, labels, statistics, self.count)
+        statistics = under("statistics", model)
+        evidence = gather_evidence(batch, neighbours, model, statistics, self.count)
         batch.notes.update(neighbours=neighbours, evidence=evidence, statistics=statistics)
         return _as_scores(evidence.pairs)
 
@@ -96,23 +94,24 @@ class Candidates(Method):
         return self._gather(fold, rows, corpus.batch.take(rows), corpus)
 
     def _try_stripped(self, fold: int, corpus: FoldedCorpus) -> Arrays:
-        """Teaches the ranker how far to trust a citation with no abstract, journal or date."""
+        """Teaches the ranker how far to trust a citation with no abstract or no source."""
         random = np.random.default_rng([corpus.seed, fold])
         share = min(STRIPPED_SHARE, MOST_STRIPPED / len(corpus))
         rows = np.flatnonzero(corpus.held_out_by(fold))
         rows = rows[random.random(len(rows)) < share]
         records = corpus.batch.take(rows).citations.to_pylist()
-        source = {"journal": "", "affiliation": "", "date": None}
+        source = {"journal": "", "affiliation": ""}
         losses = [{"abstract": ""}, source, source | {"abstract": ""}]
         stripped = [record | losses[at % 3] for at, record in enumerate(records)]
         table = pa.Table.from_pylist(stripped, corpus.batch.citations.schema)
         return self._gather(fold, rows, corpus.batch.featurizer.batch(table), corpus)
 
     def _gather(self, fold: int, rows: Array, batch: Batch, corpus: FoldedCorpus) -> Arrays:
-        index = NeighbourIndex(corpus.store.cached("index", lambda: _index(corpus).arrays))
+        shared = _shared(corpus)
+        index = NeighbourIndex(under("index", shared))
         neighbours = index.search_among(batch.vectors, NEIGHBOURS, ~corpus.held_out_by(fold), rows)
-        labels, statistics = pattern(corpus.labels), fold_statistics(corpus, fold)
-        evidence = gather_evidence(batch, neighbours, labels, statistics, self.count)
+        labels, statistics = unpack("labels", shared), fold_statistics(corpus, fold)
+        evidence = gather_evidence(batch, neighbours, shared, statistics, self.count)
         return {
             "rows": rows,
             "of_pairs": evidence.of_pairs,
@@ -133,8 +132,13 @@ def evidence_in(part: Arrays) -> Evidence:
     return Evidence(unpack("pairs", part), part["of_pairs"], part["of_citations"])
 
 
-def _index(corpus: Corpus) -> NeighbourIndex:
-    return NeighbourIndex.build(corpus.batch.vectors, corpus.batch)
+def _searchable(corpus: Corpus) -> Arrays:
+    index = NeighbourIndex.build(corpus.batch.vectors, corpus.batch)
+    return nest("index", index.arrays) | neighbour_indexing(corpus.labels, corpus.batch.mentions)
+
+
+def _shared(corpus: FoldedCorpus) -> Arrays:
+    return corpus.store.cached("searchable", lambda: _searchable(corpus))
 
 
 def _as_scores(pairs: Matrix) -> Matrix:

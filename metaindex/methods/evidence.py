@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaindex.arrays import Array, Arrays, Matrix, pattern, unpack, with_data
+from metaindex.arrays import Array, Arrays, Matrix, keep_entries, pack, pattern, unpack, with_data
 from metaindex.methods.coverage import coverage, covered_headings
 from metaindex.methods.heaps import highest_in_rows
 from metaindex.methods.neighbours import Neighbours
@@ -30,9 +30,10 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    batch: Batch, neighbours: Neighbours, labels: Matrix, statistics: Arrays, count: int
+    batch: Batch, neighbours: Neighbours, indexing: Arrays, statistics: Arrays, count: int
 ) -> Evidence:
-    """`labels` has a one for each heading of each citation that may be a neighbour."""
+    """`indexing` is `neighbour_indexing` of the citations that the neighbours are among."""
+    labels = unpack("labels", indexing)
     strengths = mention_strengths(batch.mentions)
     precision = statistics["precision"]
     matches = with_data(strengths, precision[strengths.indices, strengths.data])
@@ -42,7 +43,7 @@ def gather_evidence(
     covered = covered_headings(batch)
     promise = (
         voters @ labels
-        + with_data(salience, 0.15 * salience.data) @ associations
+        + with_data(salience, 0.12 * salience.data) @ associations
         + (with_data(matches, 0.5 * matches.data + 0.01) + 0.012 * covered + pattern(batch.ages))
     )
     pairs = highest_in_rows(promise, count)
@@ -56,6 +57,7 @@ def gather_evidence(
     columns += [_squashed(total, 0.5), np.sqrt(peak)]
     columns.append(np.sqrt(relay(pairs, pattern(salience), associations)[1]))
     columns += _mention_columns(batch, pairs, strengths, statistics)
+    columns += _local_precision(batch, pairs, voters, votes, indexing)
     columns += list(coverage(batch, pairs).T)
     ages = values_at(pairs, batch.ages)
     columns += [ages & analyzer.STATED_AGE > 0, ages & analyzer.ESTIMATED_AGE > 0]
@@ -67,9 +69,28 @@ def gather_evidence(
 
 def _voters(neighbours: Neighbours, count: int, labels: Matrix) -> Matrix:
     nearest = neighbours.nearest(count)
-    weights = nearest.similarities**2
+    weights = nearest.similarities**3
     shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
     return nearest.matrix(shares, labels.shape[0])
+
+
+def neighbour_indexing(labels: Matrix, found: Matrix) -> Arrays:
+    """Each citation's headings, its mentions, and the mentions that became headings."""
+    confirmed = keep_entries(labels, values_at(labels, found) > 0)
+    matrices = {"labels": labels, "mentioned": found, "confirmed": confirmed}
+    return {k: v for name, m in matrices.items() for k, v in pack(name, pattern(m)).items()}
+
+
+def _local_precision(
+    batch: Batch, pairs: Matrix, voters: Matrix, votes: Array, indexing: Arrays
+) -> list[Array]:
+    """How often the neighbours that mention a heading, or do not, as this one does, have it."""
+    mentioned = relay(pairs, voters, unpack("mentioned", indexing))[0]
+    confirmed = relay(pairs, voters, unpack("confirmed", indexing))[0]
+    if_mentioned = (confirmed + 0.01) / (mentioned + 0.03)
+    otherwise = (votes - confirmed) / (1.05 - mentioned)
+    alike = np.where(values_at(pairs, batch.mentions) > 0, if_mentioned, otherwise)
+    return [np.sqrt(mentioned), np.sqrt(confirmed), alike]
 
 
 def _mention_columns(
@@ -92,7 +113,6 @@ def _mention_columns(
 def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> list[Array]:
     facts, nearest = batch.facts, neighbours.nearest(12)
     sizes = labels.indptr[nearest.rows + 1] - labels.indptr[nearest.rows]
-    is_dated = facts[:, analyzer.YEAR] > 0
     return [
         _squashed(facts[:, analyzer.TITLE_WORDS], 12),
         _squashed(facts[:, analyzer.ABSTRACT_WORDS], 200),
@@ -104,8 +124,6 @@ def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> l
         nearest.similarities.mean(axis=1),
         (sizes * (nearest.rows >= 0)).mean(axis=1) / 30,
         _squashed(np.diff(batch.mentions.indptr), 20),
-        is_dated,
-        is_dated * (facts[:, analyzer.YEAR] - 1970) / 60,
     ]
 
 

@@ -1,8 +1,8 @@
 """The ranker: calibrated probabilities for candidates, from all the evidence for each.
 
 A first network estimates each candidate alone. A second sees it among the likely others. Both
-learn only from held-out evidence. There are two of each, trained on opposite halves of the
-citations: cross-validation scores each half with the other's, and the model averages the two.
+learn only from held-out evidence. For cross-validation, each half of the citations is scored by
+networks trained on the other half.
 """
 
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ from metaindex.methods.plan import Plan, Task
 from metaindex.methods.svm import example_parts, held_out_scores
 from metaindex.text.batch import Batch
 
-HALVES, SCORES = "ranker/halves", "ranker/scores"
+HALVES, FINAL, SCORES = "ranker/halves", "ranker/final", "ranker/scores"
 # The networks gain little from more citations than this.
 MOST_CITATIONS = 120_000
 # Candidates less likely than this after the first network go no further.
@@ -61,17 +61,18 @@ class Ranker(SharedFoldsMethod):
     def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
         evidence = batch.notes["evidence"]
         inputs = _first_inputs(evidence, values_at(evidence.pairs, batch.scores["svm"]))
-        halves = [under(f"half{half}", model) for half in (0, 1)]
         companions = unpack("companions", batch.notes["statistics"])
-        return _probabilities(halves, evidence.pairs, inputs, companions, under("structure", model))
+        return _probabilities(model, evidence.pairs, inputs, companions, under("structure", model))
 
     def cutoffs(self, model: Arrays, headings: Array) -> Array:
         return model[f"cutoffs.{BALANCED}"][headings]
 
     def tasks(self, plan: Plan) -> list[Task]:
-        halves = [Task(HALVES, partial(self._train, half), 10.0, wave=2) for half in (0, 1)]
-        pieces = plan.slices(50_000)
-        return halves + [Task(SCORES, partial(_score_parts, piece), wave=3) for piece in pieces]
+        return [
+            Task(FINAL, partial(self._train, (0, 1)), 20.0, wave=2),
+            *(Task(HALVES, partial(self._train, (half,)), 10.0, wave=2) for half in (0, 1)),
+            *(Task(SCORES, partial(_score_parts, piece), wave=3) for piece in plan.slices(50_000)),
+        ]
 
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
@@ -80,15 +81,13 @@ class Ranker(SharedFoldsMethod):
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
         model = nest("structure", _structure(corpus)) | nest("cutoffs", _cutoffs(corpus))
-        for half, networks in enumerate(corpus.store.results(HALVES)):
-            model |= nest(f"half{half}", networks)
-        return model
+        return model | corpus.store.results(FINAL)[0]
 
-    def _train(self, half: int, corpus: FoldedCorpus) -> Arrays:
-        structure = _structure(corpus)
+    def _train(self, halves: tuple[int, ...], corpus: FoldedCorpus) -> Arrays:
+        structure, stride = _structure(corpus), _stride(corpus)
         parts = []
         for at, part in enumerate(example_parts(corpus)):
-            chosen = part["rows"] % (2 * _stride(corpus)) == half * _stride(corpus)
+            chosen = np.isin(part["rows"] % (2 * stride), np.multiply(halves, stride))
             parts.append((part, part["rows"][chosen], *_part_inputs(corpus, at, chosen)))
 
         def train(
@@ -96,12 +95,12 @@ class Ranker(SharedFoldsMethod):
         ) -> Arrays:
             columns = [_training_rows(corpus, structure, *example) for example in examples]
             inputs, groups, labels = map(np.concatenate, zip(*columns, strict=True))
-            group_count, seed = int(structure["groups"].max()) + 1, corpus.seed + half
+            group_count, seed = int(structure["groups"].max()) + 1, corpus.seed
             return train_network(inputs, groups, labels, group_count, hidden, passes, seed)
 
         first = train([part[1:] for part in parts], FIRST_HIDDEN, FIRST_PASSES)
         shortlisted = [
-            (rows, *_second_inputs([first], pairs, inputs, unpack("companions", part), structure))
+            (rows, *_second_inputs(first, pairs, inputs, unpack("companions", part), structure))
             for part, rows, pairs, inputs in parts
         ]
         return nest("first", first) | nest("second", train(shortlisted, self.hidden, self.passes))
@@ -121,9 +120,9 @@ def _first_inputs(evidence: Evidence, svm: Array) -> Array:
 
 
 def _second_inputs(
-    networks: Sequence[Arrays], pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
+    network: Arrays, pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
 ) -> tuple[Matrix, Array]:
-    first = _mean_log_odds(networks, pairs, inputs, structure)
+    first = log_odds(network, inputs, structure["groups"][pairs.indices])
     kept = sigmoid(first) > LEAST_ESTIMATE
     estimates = keep_entries(with_data(pairs, sigmoid(first)), kept)
     own = [first[kept] / 10 + 0.5, estimates.data]
@@ -133,18 +132,11 @@ def _second_inputs(
 
 
 def _probabilities(
-    halves: Sequence[Arrays], pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
+    networks: Arrays, pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
 ) -> Matrix:
-    first, second = ([under(name, half) for half in halves] for name in ("first", "second"))
-    pairs, inputs = _second_inputs(first, pairs, inputs, companions, structure)
-    return with_data(pairs, sigmoid(_mean_log_odds(second, pairs, inputs, structure)))
-
-
-def _mean_log_odds(
-    networks: Sequence[Arrays], pairs: Matrix, inputs: Array, structure: Arrays
-) -> Array:
+    pairs, inputs = _second_inputs(under("first", networks), pairs, inputs, companions, structure)
     groups = structure["groups"][pairs.indices]
-    return np.mean([log_odds(network, inputs, groups) for network in networks], axis=0)
+    return with_data(pairs, sigmoid(log_odds(under("second", networks), inputs, groups)))
 
 
 def _training_rows(
@@ -178,7 +170,7 @@ def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
             unseen = part["rows"] // _stride(corpus) % 2 != half
             pairs, inputs = _part_inputs(corpus, at, unseen)
             companions = unpack("companions", part)
-            scores = _probabilities([networks], pairs, inputs, companions, _structure(corpus))
+            scores = _probabilities(networks, pairs, inputs, companions, _structure(corpus))
             result |= pack(f"{at}-{half}", scores) | {f"{at}-{half}.rows": part["rows"][unseen]}
     return result
 
@@ -195,6 +187,6 @@ def _held_out_parts(corpus: FoldedCorpus) -> list[tuple[Matrix, Array]]:
 def _cutoffs(corpus: FoldedCorpus) -> Arrays:
     def fit() -> Arrays:
         parts = [(scores, corpus.labels[rows]) for scores, rows in _held_out_parts(corpus)]
-        return fit_cutoffs(parts, corpus.positives)
+        return fit_cutoffs(parts, corpus.positives, corpus.vocabulary.check_tags)
 
     return corpus.store.cached("cutoffs", fit)

@@ -11,7 +11,6 @@ from scipy import sparse
 from metaindex.arrays import Array, Matrix, from_entries
 from metaindex.errors import InputError
 from metaindex.formats.citations import Citation, to_batches
-from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.mesh.tree import BRANCHES
 from metaindex.model.paper_tables import paper_tables
 from metaindex.model.parallel import map_in_order
@@ -53,7 +52,7 @@ def summarize(tallier: Tallier, tally: Tally) -> Evaluation:
     selection, default = systems[SELECTION], systems[indexer.default]
     rivals = [_rival(name, systems, tallier) for name in tallier.fitted]
     complete = [rival for rival in rivals if rival["headings"] == len(indexer.headings)]
-    tags = np.flatnonzero(np.isin(indexer.vocabulary.uis, list(CHECK_TAGS)))
+    tags = indexer.vocabulary.check_tags
     unknown: Counter[str] = Counter()
     for (_, name), count in tally.unknown.items():
         unknown[name] += count

@@ -11,7 +11,6 @@ from metaindex.arrays import Array, Arrays
 from metaindex.errors import InputError
 from metaindex.formats.imported import read_predictions
 from metaindex.formats.streams import local_files, open_bytes
-from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import index_predictions
 from metaindex.progress import note
@@ -25,7 +24,7 @@ def listed_headings(choice: str, vocabulary: Vocabulary) -> Array | None:
     if choice == "all":
         return None
     if choice == "check-tags":
-        numbers = [vocabulary.numbers[ui] for ui in CHECK_TAGS if ui in vocabulary.numbers]
+        numbers = vocabulary.check_tags.tolist()
     else:
         numbers = list(_headings_in(choice, vocabulary))
     if not numbers:

@@ -25,7 +25,7 @@ Rows = list[dict[str, Any]]
 def paper_tables(
     indexer: Indexer, selection: Counts, default: Counts, tags: Array
 ) -> dict[str, Rows]:
-    def pair(method: str, headings: Array, names: tuple[str, ...], **fixed: Any) -> Rows:
+    def pair(method: str, headings: Array, names: tuple[str, ...], /, **fixed: Any) -> Rows:
         systems = {method: selection, indexer.default: default}
         rows = [(name, counts.columns(headings).measures()) for name, counts in systems.items()]
         return [fixed | {"method": name} | {m: row[m] for m in names} for name, row in rows]

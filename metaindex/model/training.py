@@ -3,32 +3,29 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
-from metaindex.arrays import Array, Arrays, nest, pack, under, unpack
+from metaindex.arrays import Array, Arrays
 from metaindex.errors import InputError
 from metaindex.formats.bundle import table_bytes, table_from
-from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.methods.base import Method
-from metaindex.methods.corpus import FoldedCorpus, Store
-from metaindex.methods.imported import Imported, import_group
-from metaindex.methods.plan import Plan, Task, slice_of
+from metaindex.methods.corpus import Store
+from metaindex.methods.imported import import_group
+from metaindex.methods.plan import Plan, Task
 from metaindex.methods.registry import BOOSTED, build_methods, with_inputs
-from metaindex.model.file import FEATURIZER, FITTED_HEADINGS, MAPPING, model_group
+from metaindex.model import training_steps as steps
+from metaindex.model.file import FEATURIZER, MAPPING, model_group
 from metaindex.selection.counting import Contest, count_rows, race
-from metaindex.selection.folds import deal_parts
 from metaindex.selection.mapping import LEAST_TESTABLE, choose_methods
 from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
-from metaindex.text.batch import Batch, Featurizer
 
 LEAST_CITATIONS = 20
-CITATIONS_PER_ANALYSIS = 10_000
+CITATIONS_PER_ANALYSIS, CITATIONS_PER_COUNT = 10_000, 1_000_000
 # A method enters the race for a heading only if one fold holds enough positives to judge it by.
 RACE_POSITIVES_PER_FOLD = LEAST_TESTABLE
 
@@ -71,8 +68,12 @@ def train_model(
     analyzer: Analyzer,
     listed: Array | None = None,
     imports: Mapping[str, Arrays] | None = None,
+    pinned: Mapping[str, Array] | None = None,
 ) -> Trained:
-    """`listed` restricts the model to some headings. `imports` holds imported methods' models."""
+    """`listed` restricts the model to some headings. `imports` holds imported methods' models.
+
+    A method is fitted for the headings `pinned` to it even where racing has dropped it.
+    """
     if runner.citations < LEAST_CITATIONS:
         raise InputError(
             f"training needs {LEAST_CITATIONS} citations; there are {runner.citations}"
@@ -88,7 +89,7 @@ def train_model(
             f"the import {settings.default} covers too few training citations to be the default"
         )
 
-    boosted = _boosted_headings(settings, analyzer, positives, headings, listed is not None)
+    boosted = _boosted_headings(settings, positives, headings, listed is not None)
     recipes = settings.recipes(len(boosted) > 0, list(imports))
     methods = build_methods(recipes)
     limited = {
@@ -103,17 +104,18 @@ def train_model(
         runner, settings, Contest(methods, settings.default, scopes, scopes), plan
     )
 
-    blocks = plan.heading_blocks(np.ones(len(headings)) * 1e-9, _counting_blocks(plan, settings))
-    counting = [partial(_on_corpus, partial(count_rows, contest, b), settings) for b, _ in blocks]
+    count = max(plan.partitions, plan.citations * settings.repeats // CITATIONS_PER_COUNT)
+    blocks = np.array_split(headings, min(count, len(headings)))
+    counting = [steps.on_corpus(partial(count_rows, contest, b), settings) for b in blocks]
     totals = runner.aggregate(counting, settings)
     mapping = choose_methods(totals, contest.finalists, vocabulary, headings, positives, settings)
 
     runner.put(model_group(MAPPING), {"table": table_bytes(mapping), "headings": headings})
-    jobs = [Job(model_group(FEATURIZER), partial(_on_corpus, _featurizer, settings), 0.1)]
+    jobs = [Job(model_group(FEATURIZER), steps.on_corpus(steps.save_featurizer, settings), 0.1)]
     for name, method in methods.items():
-        jobs += _refit_jobs(
-            method, dataclasses.replace(plan, headings=contest.finalists[name]), settings
-        )
+        kept = np.intersect1d((pinned or {}).get(name, headings[:0]), headings)
+        fitted = dataclasses.replace(plan, headings=np.union1d(contest.finalists[name], kept))
+        jobs += _refit_jobs(method, fitted, settings)
     runner.run("Fitting the final models", jobs)
     manifest = {
         "settings": settings.model_dump(),
@@ -138,23 +140,19 @@ def _build_features(
         runner.put(import_group(name), arrays)
     rounds = -(-runner.citations // (CITATIONS_PER_ANALYSIS * runner.partitions))
     count = rounds * runner.partitions
-    jobs = [Job("analyses", partial(_analyze, (at, count))) for at in range(count)]
+    jobs = [Job("analyses", partial(steps.analyze, (at, count))) for at in range(count)]
     runner.run("Building features", jobs)
-    survey = partial(_on_corpus, partial(_survey, list(imports)), settings)
+    survey = steps.on_corpus(partial(steps.survey, list(imports)), settings)
     runner.run("Counting headings", [Job("survey", survey)])
     return runner.fetch("survey")[0]
 
 
 def _boosted_headings(
-    settings: Settings, analyzer: Analyzer, positives: Array, headings: Array, is_listed: bool
+    settings: Settings, positives: Array, headings: Array, is_listed: bool
 ) -> Array:
     if settings.boost_min_positives:
-        wanted = positives[headings] >= settings.boost_min_positives
-    else:
-        wanted = np.full(len(headings), is_listed)
-    if settings.boost_check_tags:
-        wanted |= np.array([analyzer.vocabulary.uis[h] in CHECK_TAGS for h in headings])
-    return headings[wanted]
+        return headings[positives[headings] >= settings.boost_min_positives]
+    return headings if is_listed else headings[:0]
 
 
 def _cross_validate(runner: Runner, settings: Settings, contest: Contest, plan: Plan) -> Contest:
@@ -184,7 +182,7 @@ def _cross_validate(runner: Runner, settings: Settings, contest: Contest, plan: 
     raced = np.unique(np.concatenate([np.empty(0, int), *(entrants[name] for name in racers)]))
     if not len(raced):
         return contest
-    judge = partial(_on_corpus, partial(race, contest, settings.measure, raced), settings)
+    judge = steps.on_corpus(partial(race, contest, settings.measure, raced), settings)
     runner.run("Dropping hopeless methods", [Job("race", judge)])
     ahead = runner.fetch("race")[0]
     finalists = entrants | {name: np.intersect1d(ahead[name], entrants[name]) for name in racers}
@@ -197,15 +195,11 @@ def _run_waves(runner: Runner, settings: Settings, title: str, tasks: list[Task]
     waves = sorted({task.wave for task in tasks})
     for number, wave in enumerate(waves, 1):
         jobs = [
-            Job(task.group, partial(_on_corpus, task.run, settings), task.cost)
+            Job(task.group, steps.on_corpus(task.run, settings), task.cost)
             for task in tasks
             if task.wave == wave
         ]
         runner.run(f"{title}, step {number} of {len(waves)}" if len(waves) > 1 else title, jobs)
-
-
-def _counting_blocks(plan: Plan, settings: Settings) -> int:
-    return max(plan.partitions, plan.citations * settings.repeats // 1_000_000)
 
 
 def _refit_jobs(method: Method, plan: Plan, settings: Settings) -> list[Job]:
@@ -214,65 +208,5 @@ def _refit_jobs(method: Method, plan: Plan, settings: Settings) -> list[Job]:
     blocks = plan.heading_blocks(2 * method.cost(plan.citations, plan.positives[plan.headings]))
     if not method.by_heading:
         blocks = [(plan.headings, 5.0)]
-    refits = [(partial(_refit, method, block), cost) for block, cost in blocks]
-    return [
-        Job(model_group(method.name), partial(_on_corpus, run, settings), c) for run, c in refits
-    ]
-
-
-# What follows runs on executors.
-
-
-def _analyze(piece: tuple[int, int], store: Store) -> Arrays:
-    analyzer = Analyzer(store.results("analyzer")[0])
-    rows = slice_of(np.arange(len(store.citations)), piece)
-    citations = store.citations.slice(rows[0] if len(rows) else 0, len(rows))
-    labels, unknown = analyzer.vocabulary.labels(citations)
-    names = table_bytes(pa.table({"name": pa.array([name for _, name in unknown], pa.string())}))
-    return analyzer.analyze(citations) | pack("labels", labels) | {"unknown": names}
-
-
-def _survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
-    analyses = corpus.store.results("analyses")
-    unknown = Counter(n for a in analyses for n in table_from(a["unknown"])["name"].to_pylist())
-    counts = pa.table({"name": pa.array(unknown, pa.string()), "count": list(unknown.values())})
-    facts = {"positives": corpus.positives, "unknown": table_bytes(counts)}
-    for name in imports:
-        covered = Imported(name, "").covers(
-            corpus.store.results(import_group(name))[0], corpus.batch
-        )
-        facts[f"covered.{name}"] = np.array([covered.sum()])
-    return facts
-
-
-def _featurizer(corpus: FoldedCorpus) -> Arrays:
-    # The training citations' ids let `evaluate` leave them out.
-    return corpus.batch.featurizer.save() | {"trained_on": np.sort(corpus.batch.pmid_keys())}
-
-
-def _refit(method: Method, headings: Array, corpus: FoldedCorpus) -> Arrays:
-    fitted = headings if method.by_heading else np.arange(corpus.labels.shape[1])
-    return method.refit(corpus, fitted) | {FITTED_HEADINGS: headings}
-
-
-def _on_corpus(run: Callable[[FoldedCorpus], Any], settings: Settings, store: Store) -> Any:
-    arrays = store.cached("corpus", lambda: _stack(store))
-    parts = _parts(len(store.citations), settings.repeats, settings.folds, settings.seed)
-    analyzer = Analyzer(store.results("analyzer")[0])
-    featurizer = Featurizer.load(under("lexicons", arrays) | nest("analyzer", analyzer.arrays))
-    batch = Batch(featurizer, store.citations, arrays)
-    labels = unpack("labels", arrays)
-    return run(FoldedCorpus(batch, labels, settings.seed, parts, settings.folds, store))
-
-
-_parts = lru_cache(maxsize=1)(deal_parts)
-
-
-def _stack(store: Store) -> Arrays:
-    analyses = store.results("analyses")
-    featurizer = Featurizer.build(Analyzer(store.results("analyzer")[0]), analyses)
-    labels = sparse.vstack([unpack("labels", analysis) for analysis in analyses], format="csr")
-    arrays = featurizer.stack(analyses) | pack("labels", labels)
-    for name, lexicon in featurizer.lexicons.items():
-        arrays |= nest(f"lexicons.{name}", lexicon.arrays)
-    return arrays
+    refits = [(partial(steps.refit, method, block), cost) for block, cost in blocks]
+    return [Job(model_group(method.name), steps.on_corpus(run, settings), c) for run, c in refits]

@@ -42,28 +42,26 @@ def count_folds(contest: Contest, headings: Array, corpus: FoldedCorpus) -> dict
     labels = keep_columns(corpus.labels, headings)
     repeats: dict[str, list[Array]] = {name: [] for name in contest.methods}
 
+    def tally(matrix: Matrix, kinds: list[Array], parts: Array) -> list[Array]:
+        rows = row_numbers(matrix.indptr)
+        cells = parts[rows] * len(headings) + columns[matrix.indices]
+        size = corpus.folds * len(headings)
+        counts = [np.bincount(cells[kind & is_counted[rows]], minlength=size) for kind in kinds]
+        return [count.reshape(corpus.folds, -1) for count in counts]
+
     for repeat, parts in enumerate(corpus.parts.astype(np.int64)):
-
-        def tally(matrix: Matrix, kinds: list[Array], parts: Array = parts) -> list[Array]:
-            rows = row_numbers(matrix.indptr)
-            cells, size = parts[rows] * len(headings) + columns[matrix.indices], len(headings)
-            counts = [
-                np.bincount(cells[k & is_counted[rows]], None, corpus.folds * size) for k in kinds
-            ]
-            return [count.reshape(corpus.folds, size) for count in counts]
-
         assigned: dict[str, Matrix] = {}
         for name, method in contest.methods.items():
             tried = np.intersect1d(headings, contest.entrants[name])
             assigned[name] = keep_columns(method.held_out(corpus, repeat, tried, assigned), tried)
-        (positives,) = tally(labels, [labels.data])
+        (positives,) = tally(labels, [labels.data], parts)
         sizes = np.bincount(parts[is_counted], minlength=corpus.folds)
         citations = np.broadcast_to(sizes[:, None], positives.shape)
         for name, matrix in assigned.items():
             right = values_at(matrix, labels)
             wrong = ~right & ~corpus.predates(row_numbers(matrix.indptr), matrix.indices)
             shared = values_at(matrix, assigned[contest.default]) > 0
-            counts = tally(matrix, [right, wrong, right & shared, wrong & shared])
+            counts = tally(matrix, [right, wrong, right & shared, wrong & shared], parts)
             repeats[name].append(np.array([citations, positives, *counts]))
     return {
         name: dict(zip(COUNTS, np.concatenate(found, axis=1), strict=True))

@@ -26,7 +26,6 @@ class Settings(BaseModel):
     default: str
     options: dict[str, dict[str, Any]] = {}
     voting: bool = False
-    boost_check_tags: bool = False
     boost_min_positives: int | None = Field(None, ge=1)
     repeats: int = Field(ge=1, le=20)
     folds: int = Field(ge=2, le=20)

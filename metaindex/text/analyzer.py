@@ -1,5 +1,6 @@
 """Turns citations into features. It reads text and MeSH, and never a citation's indexing."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -23,7 +24,7 @@ from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text import mentions
 from metaindex.text.ages import Age, find_ages
-from metaindex.text.bags import Bag, bag_of_entries, bag_of_tokens, join, renumber
+from metaindex.text.bags import Bag, bag_of_bigrams, bag_of_entries, bag_of_tokens, join, renumber
 from metaindex.text.dictionary import Dictionary
 from metaindex.text.term_stems import build_term_stems
 from metaindex.text.tokens import Tokens, keys_of, tokenize
@@ -32,6 +33,9 @@ from metaindex.text.tokens import Tokens, keys_of, tokenize
 STATED_AGE, ESTIMATED_AGE = 1, 2
 # Columns of `facts`.
 TITLE_WORDS, ABSTRACT_WORDS, HAS_JOURNAL, HAS_AGE, YOUNGEST, OLDEST, YEAR = range(7)
+# An age or a source counts as a word used this many times.
+STRESS = 3
+ADDRESS_TAIL = re.compile(r"(electronic address:)?\s*\S+@.*|[\d.]")
 
 
 class Analyzer:
@@ -68,10 +72,9 @@ class Analyzer:
         term_keys = self.term_stems["keys"]
         term_stems = renumber(stems.counts, lookup(term_keys, stems.keys), len(term_keys))
         return {
-            **pack("words", words.counts),
-            "words.keys": words.keys,
-            **pack("features", features.counts),
-            "features.keys": features.keys,
+            **_packed("words", words),
+            **_packed("features", features),
+            **_packed("bigrams", bag_of_bigrams(tokens)),
             **pack("term_stems", term_stems),
             **pack("mentions", found),
             **pack("ages", ages),
@@ -97,6 +100,10 @@ def texts_of(citations: pa.Table) -> list[str]:
     return [text or "" for pair in pairs for text in pair]
 
 
+def _packed(name: str, bag: Bag) -> Arrays:
+    return pack(name, bag.counts) | {f"{name}.keys": bag.keys}
+
+
 def bag_in(analysis: Arrays, name: str) -> Bag:
     return Bag(analysis[f"{name}.keys"], unpack(name, analysis))
 
@@ -114,19 +121,31 @@ def _mention_bag(found: Matrix) -> Bag:
 
 
 def _age_bag(ages: Matrix) -> Bag:
+    rows = row_numbers(ages.indptr)
     keys = numbered_keys("age", ages.indices * 2 + (ages.data & STATED_AGE))
-    return bag_of_entries(np.tile(row_numbers(ages.indptr), 3), np.tile(keys, 3), ages.shape[0])
+    return bag_of_entries(np.tile(rows, STRESS), np.tile(keys, STRESS), ages.shape[0])
 
 
 def _source_bag(citations: pa.Table) -> Bag:
-    journals = citations["journal"].to_pylist()
-    rows = np.flatnonzero([bool(journal) for journal in journals])
-    keys = keys_of([journal_feature(journals[row]) for row in rows])
-    return bag_of_entries(rows, keys, len(journals))
+    sources = source_features(citations)
+    rows = np.array([row for row, _ in sources], np.int32)
+    keys = keys_of([feature for _, feature in sources])
+    return bag_of_entries(np.tile(rows, STRESS), np.tile(keys, STRESS), len(citations))
 
 
-def journal_feature(journal: str) -> str:
-    return f"journal: {' '.join(journal.lower().split())}"
+def source_features(citations: pa.Table) -> list[tuple[int, str]]:
+    """Each row's journal, and the end of its affiliation, which is usually the country."""
+    journals = [(journal or "").lower() for journal in citations["journal"].to_pylist()]
+    places = [
+        ADDRESS_TAIL.sub("", (affiliation or "")[-200:].lower()).rpartition(",")[2]
+        for affiliation in citations["affiliation"].to_pylist()
+    ]
+    return [
+        (row, f"{kind}: {' '.join(words)}")
+        for kind, texts in (("journal", journals), ("place", places))
+        for row, words in enumerate(map(str.split, texts))
+        if words
+    ]
 
 
 def _facts(citations: pa.Table, tokens: Tokens, stated: Sequence[list[Age]]) -> Array:

@@ -15,6 +15,7 @@ from metaindex.arrays import (
     keep_entries,
     kernel,
     lookup,
+    row_numbers,
 )
 from metaindex.text.tokens import SENTENCE, Tokens, keys_of
 
@@ -23,8 +24,7 @@ from metaindex.text.tokens import SENTENCE, Tokens, keys_of
 COUNT_MASK = 0xFF
 TITLE_BIT = 1 << 8
 SENTENCE_BITS = 23
-# A feature of one citation alone can never link it to another.
-MIN_CITATIONS = 2
+MOST_FEATURES = 400_000
 
 
 class Bag(NamedTuple):
@@ -40,6 +40,21 @@ def bag_of_tokens(tokens: Tokens, forms: Sequence[str]) -> Bag:
     keys = np.unique(form_keys[form_keys != keys_of([""])[0]])
     columns = lookup(keys, form_keys)[tokens.ids]
     return Bag(keys, csr(*_count(columns, tokens.gaps, tokens.bounds, len(keys)), len(keys)))
+
+
+def bigrams_of(tokens: Tokens) -> tuple[Array, Array]:
+    """Two adjacent stems with no punctuation between: the first one's place, and a key."""
+    keys = keys_of(tokens.stems)[tokens.ids]
+    is_stem = keys != keys_of([""])[0]
+    follows = np.append(is_stem & (tokens.gaps == 0), False)
+    follows[tokens.bounds] = False
+    firsts = np.flatnonzero(is_stem & follows[1:])
+    return firsts, keys[firsts] * np.uint64(1_000_003) + keys[firsts + 1]
+
+
+def bag_of_bigrams(tokens: Tokens) -> Bag:
+    firsts, keys = bigrams_of(tokens)
+    return bag_of_entries(row_numbers(tokens.bounds)[firsts] // 2, keys, len(tokens.bounds) // 2)
 
 
 def bag_of_entries(rows: Array, entry_keys: Array, citations: int) -> Bag:
@@ -71,11 +86,13 @@ class Lexicon:
         self.idf = arrays["idf"]
 
     @classmethod
-    def build(cls, bags: Sequence[Bag]) -> "Lexicon":
+    def build(cls, bags: Sequence[Bag], least_citations: int) -> "Lexicon":
         keys, merged = np.unique(np.concatenate([bag.keys for bag in bags]), return_inverse=True)
         each = [np.bincount(bag.counts.indices, minlength=len(bag.keys)) for bag in bags]
         frequency = np.bincount(merged, np.concatenate(each), len(keys))
-        keys, frequency = keys[frequency >= MIN_CITATIONS], frequency[frequency >= MIN_CITATIONS]
+        kept = np.flatnonzero(frequency >= least_citations)
+        kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[:MOST_FEATURES]])
+        keys, frequency = keys[kept], frequency[kept]
         order = np.argsort(-frequency, kind="stable")
         citations = sum(bag.counts.shape[0] for bag in bags)
         idf = np.log(citations / frequency[order]).astype(np.float32)

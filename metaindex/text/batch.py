@@ -15,9 +15,10 @@ from metaindex.text.analyzer import Analyzer, bag_in
 from metaindex.text.bags import COUNT_MASK, TITLE_BIT, Lexicon
 from metaindex.text.tokens import keys_of
 
-BAGS = ("words", "features")
+# Each bag, and the training citations that a feature must be in. With one, it links no two.
+BAGS = {"words": 2, "features": 2, "bigrams": 8}
 MATRICES = ("term_stems", "mentions", "ages")
-TITLE_WEIGHT = 2
+TITLE_WEIGHT, BIGRAM_WEIGHT = 3, 0.55
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Featurizer:
     @classmethod
     def build(cls, analyzer: Analyzer, analyses: Sequence[Arrays]) -> "Featurizer":
         bags = {name: [bag_in(analysis, name) for analysis in analyses] for name in BAGS}
-        return cls(analyzer, {name: Lexicon.build(bags[name]) for name in BAGS})
+        return cls(analyzer, {name: Lexicon.build(bags[name], BAGS[name]) for name in BAGS})
 
     @classmethod
     def load(cls, arrays: Arrays) -> "Featurizer":
@@ -51,7 +52,7 @@ class Featurizer:
     def stack(self, analyses: Sequence[Arrays]) -> Arrays:
         """The features of several analyses, end to end, as `Batch` reads them."""
         arrays = {"facts": np.concatenate([analysis["facts"] for analysis in analyses])}
-        for name in BAGS + MATRICES:
+        for name in (*BAGS, *MATRICES):
             views = [self.view(name, analysis) for analysis in analyses]
             arrays |= pack(name, sparse.vstack(views, format="csr"))
         return arrays
@@ -115,12 +116,9 @@ class Batch:
 
     @cached_property
     def vectors(self) -> Matrix:
-        """Unit TF-IDF vectors of stems, matched headings, age groups and the source."""
-        features = self._view("features")
-        extra = (TITLE_WEIGHT - 1) * (features.data & TITLE_BIT > 0)
-        counts = ((features.data & COUNT_MASK) + extra).astype(np.float32)
-        idf = self.featurizer.lexicons["features"].idf
-        return unit_rows(with_data(features, (1 + np.log(counts)) * (1 + idf[features.indices])))
+        """Unit TF-IDF vectors: stems, matched headings, age groups and source, then bigrams."""
+        parts = [self._tfidf("features"), self._tfidf("bigrams") * np.float32(BIGRAM_WEIGHT)]
+        return unit_rows(sparse.hstack(parts, format="csr"))
 
     @cached_property
     def term_stems(self) -> Matrix:
@@ -141,6 +139,12 @@ class Batch:
     def facts(self) -> Array:
         facts = self._arrays["facts"]
         return facts if self._rows is None else facts[self._rows]
+
+    def _tfidf(self, name: str) -> Matrix:
+        bag, idf = self._view(name), self.featurizer.lexicons[name].idf
+        extra = (TITLE_WEIGHT - 1) * (bag.data & TITLE_BIT > 0)
+        counts = ((bag.data & COUNT_MASK) + extra).astype(np.float32)
+        return unit_rows(with_data(bag, (1 + np.log(counts)) * (1 + idf[bag.indices])))
 
     def _view(self, name: str) -> Matrix:
         is_raw = f"{name}.keys" in self._arrays

@@ -3,7 +3,8 @@
 import numpy as np
 
 from metaindex.arrays import Array
-from metaindex.text.analyzer import journal_feature, numbered_keys, texts_of
+from metaindex.text.analyzer import numbered_keys, source_features, texts_of
+from metaindex.text.bags import bigrams_of
 from metaindex.text.batch import Batch
 from metaindex.text.tokens import keys_of, tokenize
 
@@ -19,18 +20,22 @@ def word_names(batch: Batch) -> dict[int, str]:
 def feature_names(batch: Batch) -> dict[int, str]:
     """What each column of `batch.vectors` stands for, in the citation's own words."""
     tokens = tokenize(texts_of(batch.citations))
-    journal = journal_feature(batch.citations["journal"][0].as_py() or "")
+    sources = [feature for _, feature in source_features(batch.citations)]
     matched, groups = batch.mentions.indices, np.repeat(batch.ages.indices, 2)
     keys = [
-        keys_of([*tokens.stems, journal]),
+        keys_of([*tokens.stems, *sources]),
         numbered_keys("heading", matched),
         numbered_keys("age", groups * 2 + np.arange(len(groups)) % 2),
     ]
     headings = batch.vocabulary.names
-    names = [*tokens.words, journal]
+    names = [*tokens.words, *sources]
     names += [f"a term of {headings[heading]}" for heading in matched]
     names += [f"an age in {headings[heading]}" for heading in groups]
-    return _by_column(batch, "features", np.concatenate(keys), names)
+    firsts, bigram_keys = bigrams_of(tokens)
+    pairs = [" ".join(tokens.words[word] for word in tokens.ids[at : at + 2]) for at in firsts]
+    start = len(batch.featurizer.lexicons["features"])
+    bigrams = {start + c: n for c, n in _by_column(batch, "bigrams", bigram_keys, pairs).items()}
+    return _by_column(batch, "features", np.concatenate(keys), names) | bigrams
 
 
 def strongest(names: dict[int, str], columns: Array, weights: Array) -> list[str]:

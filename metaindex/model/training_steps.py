@@ -1,0 +1,82 @@
+"""The parts of a training run that execute where the citations are."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from metaindex.arrays import Array, Arrays, nest, pack, under, unpack
+from metaindex.formats.bundle import table_bytes, table_from
+from metaindex.methods.base import Method
+from metaindex.methods.corpus import FoldedCorpus, Store
+from metaindex.methods.imported import Imported, import_group
+from metaindex.methods.plan import slice_of
+from metaindex.model.file import FITTED_HEADINGS
+from metaindex.selection.folds import deal_parts
+from metaindex.selection.settings import Settings
+from metaindex.text.analyzer import Analyzer
+from metaindex.text.batch import Batch, Featurizer
+
+
+def analyze(piece: tuple[int, int], store: Store) -> Arrays:
+    analyzer = Analyzer(store.results("analyzer")[0])
+    rows = slice_of(np.arange(len(store.citations)), piece)
+    citations = store.citations.slice(rows[0] if len(rows) else 0, len(rows))
+    labels, unknown = analyzer.vocabulary.labels(citations)
+    names = table_bytes(pa.table({"name": pa.array([name for _, name in unknown], pa.string())}))
+    return analyzer.analyze(citations) | pack("labels", labels) | {"unknown": names}
+
+
+def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
+    analyses = corpus.store.results("analyses")
+    unknown = Counter(n for a in analyses for n in table_from(a["unknown"])["name"].to_pylist())
+    counts = pa.table({"name": pa.array(unknown, pa.string()), "count": list(unknown.values())})
+    facts = {"positives": corpus.positives, "unknown": table_bytes(counts)}
+    for name in imports:
+        covered = Imported(name, "").covers(
+            corpus.store.results(import_group(name))[0], corpus.batch
+        )
+        facts[f"covered.{name}"] = np.array([covered.sum()])
+    return facts
+
+
+def save_featurizer(corpus: FoldedCorpus) -> Arrays:
+    # The training citations' ids let `evaluate` leave them out.
+    return corpus.batch.featurizer.save() | {"trained_on": np.sort(corpus.batch.pmid_keys())}
+
+
+def refit(method: Method, headings: Array, corpus: FoldedCorpus) -> Arrays:
+    fitted = headings if method.by_heading else np.arange(corpus.labels.shape[1])
+    return method.refit(corpus, fitted) | {FITTED_HEADINGS: headings}
+
+
+def on_corpus(run: Callable[[FoldedCorpus], Any], settings: Settings) -> Callable[[Store], Any]:
+    """Turns work on the corpus into work on an executor's store."""
+    return partial(_open_and_run, run, settings)
+
+
+def _open_and_run(run: Callable[[FoldedCorpus], Any], settings: Settings, store: Store) -> Any:
+    arrays = store.cached("corpus", lambda: _stack(store))
+    parts = _parts(len(store.citations), settings.repeats, settings.folds, settings.seed)
+    analyzer = Analyzer(store.results("analyzer")[0])
+    featurizer = Featurizer.load(under("lexicons", arrays) | nest("analyzer", analyzer.arrays))
+    batch = Batch(featurizer, store.citations, arrays)
+    labels = unpack("labels", arrays)
+    return run(FoldedCorpus(batch, labels, settings.seed, parts, settings.folds, store))
+
+
+_parts = lru_cache(maxsize=1)(deal_parts)
+
+
+def _stack(store: Store) -> Arrays:
+    analyses = store.results("analyses")
+    featurizer = Featurizer.build(Analyzer(store.results("analyzer")[0]), analyses)
+    labels = sparse.vstack([unpack("labels", analysis) for analysis in analyses], format="csr")
+    arrays = featurizer.stack(analyses) | pack("labels", labels)
+    for name, lexicon in featurizer.lexicons.items():
+        arrays |= nest(f"lexicons.{name}", lexicon.arrays)
+    return arrays

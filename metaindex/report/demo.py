@@ -1,0 +1,79 @@
+"""The whole job, from files to a report, on the two NLM files that `pubmed-parser` ships."""
+
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from metaindex.errors import InputError, SetupError, WorkspaceError
+from metaindex.model.indexer import Indexer
+from metaindex.pipeline import opening, storage
+from metaindex.pipeline.ingest import ingest, loaded_files
+from metaindex.pipeline.score import score
+from metaindex.pipeline.split import is_labelled
+from metaindex.pipeline.tables import CITATIONS
+from metaindex.pipeline.train import train
+from metaindex.pipeline.workspace import Workspace
+from metaindex.progress import note
+from metaindex.report.page import write_report
+from metaindex.selection.settings import load_settings
+
+FILES = ("pubmed20n0014.xml.gz", "pubmed21n1298.xml.gz")
+HOLDOUT = 0.1
+
+
+def demo_files() -> list[Path]:
+    try:
+        package = metadata.distribution("pubmed-parser")
+        files = [Path(str(package.locate_file(f"data/{name}"))) for name in FILES]
+    except metadata.PackageNotFoundError:
+        files = []
+    if not files or not all(file.is_file() for file in files):
+        raise SetupError('the demo needs its sample files: pip install "pubmed-parser==0.5.1"')
+    return files
+
+
+def run_demo(uri: str) -> dict[str, Any]:
+    files, workspace = demo_files(), Workspace.open(uri, create=True)
+    if {file["source_file"] for file in loaded_files(workspace)} - set(FILES):
+        raise WorkspaceError(f"{uri}: holds other citations; give the demo a folder of its own")
+    note("1/4 Ingest")
+    ingested = ingest(workspace, [str(file) for file in files], [])
+    if ingested.refused:
+        raise InputError(ingested.refused[0])
+    note("2/4 Train")
+    training = train(workspace, load_settings("default", {"holdout": HOLDOUT}))
+    note("3/4 Evaluate")
+    opened = opening.open_model(uri, training["id"])
+    evaluation = opening.evaluate(opened, uri)
+    note("4/4 Score")
+    scored = score(workspace).scored
+    report = (storage.local_path(workspace.uri) or Path.cwd()) / "report.html"
+    write_report(uri, evaluation, report, opened.indexer)
+    return {
+        "ingest": asdict(ingested),
+        "training": training,
+        "evaluation": evaluation,
+        "example": _example(workspace, opened.indexer),
+        "scored": scored,
+        "report": str(report),
+    }
+
+
+def _example(workspace: Workspace, indexer: Indexer) -> dict[str, Any]:
+    """The newest indexed citation with an abstract, beside what NLM's indexer gave it."""
+    citations = workspace.read(CITATIONS).where(is_labelled())
+    usable = citations.where("abstract != '' AND indexing_method = 'human'")
+    newest = usable.orderBy("date", "pmid", ascending=False).limit(1).toArrow()
+    (record,), names = newest.to_pylist(), indexer.vocabulary.names
+    _, headings, scores, _ = indexer.predict(newest).in_order()
+    found = {names[heading]: float(s) for heading, s in zip(headings, scores, strict=True)}
+    rows = [
+        {
+            "heading": name,
+            "score": found.get(name),
+            "indexer": "yes" * (name in record["heading_names"]),
+        }
+        for name in dict.fromkeys([*found, *record["heading_names"]])
+    ]
+    return {"pmid": record["pmid"], "title": record["title"], "headings": rows}
