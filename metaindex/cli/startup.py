@@ -1,5 +1,6 @@
 """Shortens the start of commands that apply a model with no Spark."""
 
+import atexit
 import gc
 import os
 import sys
@@ -11,14 +12,15 @@ class _NoPandas:
             raise ModuleNotFoundError(name=name)
 
 
-def start_lean() -> None:
-    """Call before the heavy imports. It does nothing in a process that has already made them."""
+def start_lean() -> bool:
+    """Call before the heavy imports. False, with nothing done, if they have been made."""
     if "numpy" in sys.modules:
-        return
+        return False
     # Batches already run on every core, and BLAS's idle threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and records make many objects and hardly any cycles.
     gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     import pyarrow as pa
 
     # PyArrow imports pandas to ask whether its first list is a Series. Told once that there is no
@@ -28,3 +30,4 @@ def start_lean() -> None:
         pa.array([])
     finally:
         sys.meta_path.remove(finder)
+    return True

@@ -1,5 +1,6 @@
 """The `suggest` command."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -51,7 +52,7 @@ def suggest(
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Suggest headings for your own files or text. Needs no Java."""
-    start_lean()
+    is_own_process = start_lean()
     from metaindex.pipeline import suggest as job
 
     job.suggest(
@@ -67,6 +68,7 @@ def suggest(
             text=text,
             input_format=input_format,
             encoding=encoding,
+            may_fork=is_own_process and sys.platform == "linux",
             output=output,
             output_format=output_format or ("jsonl" if as_json else None),
         )

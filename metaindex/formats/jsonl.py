@@ -42,6 +42,8 @@ def as_json(suggestion: Suggestion) -> dict[str, object]:
     if review:
         record["would_add"] = list(map(_heading, review.would_add))
         record["doubts"] = list(map(_heading, review.doubts))
+        if review.unknown:
+            record["unknown_headings"] = review.unknown
     if why_not:
         record["why_not"] = [_heading(heading) | {"answer": answer} for heading, answer in why_not]
     return record

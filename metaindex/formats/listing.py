@@ -54,6 +54,8 @@ def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
         groups = {"Agrees with": agreed, "Would add": review.would_add, "Doubts": review.doubts}
         for title, group in groups.items():
             yield from [f"  {title}:", *rows(group)] if group else ()
+        if review.unknown:
+            yield f"  Not in the vocabulary: {'; '.join(review.unknown)}"
     else:
         yield from rows(headings)
     if why_not:

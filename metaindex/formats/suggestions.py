@@ -35,6 +35,8 @@ class Review(NamedTuple):
 
     would_add: Sequence[Heading] = ()
     doubts: Sequence[Heading] = ()
+    # The record's own headings that the vocabulary lacks.
+    unknown: Sequence[str] = ()
 
 
 class WhyNot(NamedTuple):

@@ -1,11 +1,10 @@
 """Suggestions with more than the headings: places, reasons, reviews and why-not answers."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
-from metaindex.arrays import Matrix
 from metaindex.formats.citations import Citation
 from metaindex.formats.suggestions import Heading, Review, Suggestion, WhyNot
 from metaindex.mesh.check_tags import CHECK_TAGS
@@ -43,13 +42,12 @@ class Explainer(Suggester):
         self.asked = list(dict.fromkeys(asked))
         self._steps = indexer.steps(indexer.mapped | {indexer.default: indexer.headings})
         self._choice = cache(partial(reasons.choice, indexer))
-        self._counting = threading.Lock()
 
     def for_citations(self, citations: Sequence[Citation]) -> Iterator[Suggestion]:
         batch = self._scored(citations)
         by_row = self.headings_by_row(self.indexer.select(batch, self.point))
         places = find_places(self.indexer, batch)
-        labels = self._labels(batch) if self.review else None
+        indexed = self._own_headings(batch) if self.review else []
         numbers = self.indexer.vocabulary.numbers
         for row, (citation, headings) in enumerate(zip(citations, by_row, strict=True)):
             alone = None
@@ -60,9 +58,8 @@ class Explainer(Suggester):
             scored = _Scored(batch, row, dict(flags), alone)
             given = {numbers[h.ui]: self._described(h, scored, self.explain) for h in headings}
             review = None
-            if labels is not None and citation.heading_names:
-                indexed = labels.indices[slice(*labels.indptr[row : row + 2])].tolist()
-                review = self._review(given, indexed, scored)
+            if indexed and citation.heading_names:
+                review = self._review(given, *indexed[row], scored)
             answers = [self._answer(heading, given, scored) for heading in self.asked]
             yield Suggestion(citation, list(given.values()), review, answers)
 
@@ -71,11 +68,14 @@ class Explainer(Suggester):
         self.indexer.run(batch, self._steps)
         return batch
 
-    def _labels(self, batch: Batch) -> Matrix:
+    def _own_headings(self, batch: Batch) -> list[tuple[list[int], list[str]]]:
+        """For each citation, the numbers of its headings, and the names that have none."""
         labels, unknown = self.indexer.vocabulary.labels(batch.citations)
-        with self._counting:
-            self.unknown.update(name for _, name in unknown)
-        return labels
+        known = [labels.indices[a:b].tolist() for a, b in pairwise(labels.indptr)]
+        names: list[list[str]] = [[] for _ in known]
+        for row, name in unknown:
+            names[row].append(name)
+        return list(zip(known, names, strict=True))
 
     def _described(self, heading: Heading, scored: _Scored, with_reasons: bool) -> Heading:
         if not (self.locate or with_reasons):
@@ -97,12 +97,15 @@ class Explainer(Suggester):
         ui, name = indexer.vocabulary.uis[number], indexer.vocabulary.names[number]
         return Heading(ui, name, score, method, None, ui in CHECK_TAGS)
 
-    def _review(self, given: dict[int, Heading], indexed: list[int], scored: _Scored) -> Review:
+    def _review(
+        self, given: dict[int, Heading], indexed: list[int], unknown: list[str], scored: _Scored
+    ) -> Review:
         missed = [n for n in indexed if n not in given and self.indexer.chosen[n] >= 0]
         doubts = [self._described(self._withheld(n, scored), scored, self.explain) for n in missed]
         return Review(
             [heading for number, heading in given.items() if number not in indexed],
             sorted(doubts, key=lambda heading: heading.score),
+            unknown,
         )
 
     def _answer(self, number: int, given: dict[int, Heading], scored: _Scored) -> WhyNot:

@@ -1,8 +1,7 @@
 """Turns input records into suggestions: one for each record, in order."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -12,25 +11,22 @@ from metaindex.formats.suggestions import Heading, Suggestion
 from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.methods.operating_points import BALANCED
 from metaindex.model.indexer import Indexer, Predictions
-from metaindex.model.parallel import map_in_order
+from metaindex.model.parallel import even_batches, map_in_order, worker_count
 
-# Small enough to keep every core busy on a library of a few thousand records.
-RECORDS_AT_ONCE = 500
+# Each batch has a fixed cost, and its size sets the memory in use.
+RECORDS_AT_ONCE = 1_500
 
 
 class Suggester:
     def __init__(self, indexer: Indexer, point: str = BALANCED) -> None:
         indexer.check_point(point)
         self.indexer, self.point = indexer, point
-        # The records' own headings that the vocabulary lacks, where those were looked at.
-        self.unknown: Counter[str] = Counter()
 
     def stream(
-        self, records: Iterable[Citation], size: int = RECORDS_AT_ONCE
+        self, records: Iterable[Citation], size: int = RECORDS_AT_ONCE, fork: bool = False
     ) -> Iterator[Suggestion]:
-        remaining = iter(records)
-        chunks = iter(lambda: list(islice(remaining, size)), [])
-        return chain.from_iterable(map_in_order(self.suggest, chunks))
+        batches = even_batches(records, size, worker_count(fork))
+        return chain.from_iterable(map_in_order(self.suggest, batches, fork))
 
     def suggest(self, records: Sequence[Citation]) -> list[Suggestion]:
         """A bad record or a deletion notice keeps its place, with no headings."""

@@ -1,5 +1,6 @@
 """The work of `suggest`: records in, a model, suggestions out. It starts no JVM."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from metaindex.formats.inputs import input_files, read_each
 from metaindex.formats.outputs import choose_format, write_suggestions
 from metaindex.formats.plain import citation_from_text
 from metaindex.formats.source import ESCAPED_BYTE
+from metaindex.formats.suggestions import Suggestion
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
 from metaindex.pipeline.opening import open_model
@@ -36,6 +38,7 @@ class Request:
     encoding: str = "utf-8"
     output: str | None = None
     output_format: str | None = None
+    may_fork: bool = False
 
     @property
     def has_details(self) -> bool:
@@ -43,10 +46,11 @@ class Request:
 
 
 class RecordCount:
-    """Counts records as they pass, and reports the first few bad ones."""
+    """Counts records and unknown headings as they pass, and reports the first few bad ones."""
 
     def __init__(self) -> None:
         self.records = self.bad = 0
+        self.unknown: Counter[str] = Counter()
 
     def watch(self, records: Records) -> Iterator[Citation]:
         for name, record in records:
@@ -56,6 +60,11 @@ class RecordCount:
                 if self.bad <= PROBLEMS_SHOWN:
                     note(f"{name}, line {record.line}: {record.problem}")
             yield record
+
+    def reviewed(self, suggestion: Suggestion) -> Suggestion:
+        if suggestion.review:
+            self.unknown.update(suggestion.review.unknown)
+        return suggestion
 
 
 def suggest(request: Request) -> None:
@@ -68,9 +77,10 @@ def suggest(request: Request) -> None:
     records, count = _records(request), RecordCount()
     indexer = open_model(request.workspace, request.model, request.imports).indexer
     suggester = _suggester(indexer, request, output_format)
-    suggestions = suggester.stream(count.watch(records))
+    suggestions = suggester.stream(count.watch(records), fork=request.may_fork)
+    suggestions = map(count.reviewed, suggestions)
     write_suggestions(suggestions, output_format, request.output, details=request.has_details)
-    if unknown := suggester.unknown:
+    if unknown := count.unknown:
         examples = "; ".join(name for name, _ in unknown.most_common(5))
         note(f"Headings outside the vocabulary, left out: {unknown.total():,}, such as {examples}")
     if count.bad:

@@ -9,6 +9,7 @@ from metaindex.model.evaluation import Evaluation
 
 LEFT, RIGHT, TOP, BOTTOM = 50, 16, 12, 42
 FIFTHS = [(at / 5, f"{at / 5:.1f}") for at in range(6)]
+LETTER_WIDTH, LETTER_HEIGHT = 6.2, 11
 MILLION = 1e6
 
 Row = dict[str, Any]
@@ -44,23 +45,46 @@ class Chart:
     def y(self, value: float) -> float:
         return round(TOP + (1 - value) * (self.height - TOP - BOTTOM), 1)
 
+    def labels(self) -> list[tuple[float, float, str]]:
+        """Each label's left end and baseline. One with no room beside its dot is left out."""
+        centres = [(self.x(dot.x), self.y(dot.y)) for dot in self.dots]
+        taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in centres]
+        placed = []
+        for dot, (x, y) in reversed(list(zip(self.dots, centres, strict=True))):
+            width = LETTER_WIDTH * len(dot.label)
+            right, left = x + 7, x - 7 - width
+            places = [(right, y - 6), (left, y + 15), (left, y - 6), (right, y + 15)]
+            for start, base in places if dot.label else ():
+                box = (start, base - LETTER_HEIGHT, start + width, base)
+                fits = LEFT <= start <= self.width - width and base > LETTER_HEIGHT
+                if fits and not any(_overlap(box, other) for other in taken):
+                    taken.append(box)
+                    placed.append((round(start, 1), round(base, 1), dot.label))
+                    break
+        return placed
+
+
+def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
 
 def precision_recall(evaluation: Evaluation | None, overall: Row, bands: list[Row]) -> Chart:
     """With no evaluation there is no curve, and the dots are the frequency bands."""
 
-    def dot(name: str, row: Row, label: str = "", style: str = "plain") -> Dot:
+    def dot(name: str, row: Row, style: str = "plain") -> Dot:
         recall, precision = row["micro_recall"], row["micro_precision"]
         hint = f"{name}: precision {precision:.3f}, recall {recall:.3f}"
-        return Dot(recall, precision, hint, label, style)
+        return Dot(recall, precision, hint, name, style)
 
     line = []
     if evaluation:
         line = [(point["recall"], point["precision"]) for point in evaluation["curve"]]
-        dots = [dot(row["method"], row) for row in complete_methods(evaluation)]
+        others = [row for row in complete_methods(evaluation) if row["p_value"] < 1]
+        dots = [dot(row["method"], row) for row in reversed(others)]
     else:
         measured = [band for band in bands if band["measures"]]
-        dots = [dot(band["group"], band["measures"], band["group"]) for band in measured]
-    dots.append(dot("selection", overall, "selection", "main"))
+        dots = [dot(band["group"], band["measures"]) for band in measured]
+    dots.append(dot("selection", overall, "main"))
     return Chart("Precision against recall", "Recall", "Precision", line=line, dots=dots)
 
 

@@ -22,6 +22,7 @@ class Figures:
         self.chosen = indexer.chosen[indexer.headings]
         self.selection = folds.of(self.chosen)
         self.default = folds.of(indexer.method_names.index(indexer.default))
+        self.with_default = int((self.chosen == indexer.method_names.index(indexer.default)).sum())
         self.tags = np.flatnonzero([ui in CHECK_TAGS for ui in indexer.mapping["ui"].to_pylist()])
         places = indexer.vocabulary.descriptors["tree_numbers"].take(indexer.headings).to_pylist()
         # For each row of the mapping, the letters of its MeSH branches.

@@ -175,5 +175,5 @@ def test_standard_output_and_bad_destinations(tmp_path, capsysbinary):
     assert capsysbinary.readouterr().out == written("csv")
     with pytest.raises(InputError, match="cannot be written"):
         write_suggestions(RESULTS, "csv", tmp_path / "absent" / "out.csv")
-    with pytest.raises(InputError, match="choose from jsonl"):
+    with pytest.raises(InputError, match="choose from table, jsonl"):
         write_suggestions(RESULTS, "pdf")
