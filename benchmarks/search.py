@@ -39,6 +39,10 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def best(work: Callable[[], object], tries: int = 3) -> float:
+    return min(seconds(work) for _ in range(tries))
+
+
 def command(*arguments: object) -> bytes:
     return subprocess.check_output([*COMMAND, *map(str, arguments)])
 
@@ -70,7 +74,8 @@ def speed(options: argparse.Namespace) -> None:
             }
             find_results(searcher, Patient.parse("chordoma", "TBXT"), preset)
             for name, call in calls.items():
-                times = [1000 * seconds(partial(call, patient)) for patient in patients.values()]
+                tries = 1 if name.startswith("new") else 3
+                times = [1000 * best(partial(call, p), tries) for p in patients.values()]
                 figures = f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"
                 print(f"{task}, {engine}, {name}: {figures}")
             runs[engine] = run_of(searcher, preset, patients, MAX_RESULTS)
@@ -85,7 +90,7 @@ def speed(options: argparse.Namespace) -> None:
             print(f"nDCG@100 {scores[0]:.4f} embedded, {scores[1]:.4f} on the server")
     for engine, workspace in workspaces.items():
         query = partial(command, "query", "-w", workspace, "--disease=melanoma", "--gene=BRAF")
-        print(f"{engine}, `search query` from the shell: {min(map(seconds, [query] * 3)):.2f} s")
+        print(f"{engine}, `search query` from the shell: {best(query):.2f} s")
 
 
 def quality(options: argparse.Namespace) -> None:
@@ -99,7 +104,7 @@ def quality(options: argparse.Namespace) -> None:
         _, real = read_run(options.data / f"trec-pm/runs/{SETS[year]}-{name}.txt.gz")
         runs[name] = within(real, searcher.holding({d for ds in real.values() for d in ds}))
         means = {name: evaluate(name, run, judgments).means for name, run in runs.items()}
-        row([task, *means[name]])
+        row([f"{task}, {len(chosen)} topics", *means[name]])
         for name, scores in means.items():
             row([name, *(f"{score:.3f}" for score in scores.values())])
 

@@ -14,7 +14,7 @@ from metaindex.cli.search_options import OneTask, Plot, PresetName, Qrels, Topic
 
 class Method(StrEnum):
     line_search = "line-search"
-    listwise = "listwise"
+    logistic = "logistic"
 
 
 def tune(
@@ -28,7 +28,7 @@ def tune(
     preset: PresetName = "default",
     method: Annotated[
         Method | None,
-        typer.Option(help="Unless told: listwise for the default, line-search for the paper's."),
+        typer.Option(help="Unless told: logistic for the default, line-search for the paper's."),
     ] = None,
     plot: Plot = None,
     as_json: Json = False,

@@ -1,42 +1,59 @@
-"""Spells out shorthand: runs of genes, and the abbreviations that a document gives its cancers.
+"""Spells out shorthand before a document is analysed.
 
 An abstract names "non-small cell lung cancer (NSCLC)" once and then says NSCLC, so term counts
-would understate its subject. Definitions are found as by Schwartz and Hearst (2003).
+would understate its subject. One that defines "antigen-presenting cells (APC)" is not about the
+gene APC. Definitions are found as by Schwartz and Hearst (2003).
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
 
 DEFINITION = re.compile(r"\(([A-Za-z][A-Za-z\d]{0,6}[A-Z])s?[),;]")
-USE = re.compile(r"(?<![\w(])([A-Za-z][A-Za-z\d]{0,6}[A-Z])s?\b")
+USE = re.compile(r"(\(?)\b([A-Za-z][A-Za-z\d]{0,6}[A-Z])s?\b")
 CANCER_WORD = re.compile(
     r"cancer|tumou?r|neoplas|malignan|leuka?emi|myelodysplas|myelofibros|carcino|metasta"
     r"|sarcoma|oma(?<!coma)(?<!hematoma)(?<!\bstoma)(?<!stroma)s?\b",
     re.IGNORECASE,
 )
+GENE_WORD = re.compile(r"(?i)gene|protein|receptor|kinase|factor|homolog|mesenchymal")
 CLAUSE_END = re.compile(r"[.,;:()]")
 LOOK_BACK = 100
 GENE_RUN = re.compile(r"\b([A-Z]{3,6})[- ]?(\d(?:/\d){1,4})(?![\d.]\d|\d)")
 
 
-def definitions(texts: Iterable[str]) -> dict[str, str]:
-    found: dict[str, str] = {}
+def rewritten(parts: Sequence[str], gene_names: Mapping[str, str]) -> list[str]:
+    """Takes the parts of one document. `gene_names` has, by symbol, a gene's names in one text."""
+    replacements: dict[str, str] = {}
+    for short, long_form in _definitions(parts):
+        if short in gene_names and not _may_name(long_form, gene_names[short]):
+            replacements.setdefault(short, long_form)
+        elif CANCER_WORD.search(long_form):
+            replacements.setdefault(short, f"{long_form} {short}")
+
+    def replaced(use: re.Match[str]) -> str:
+        replacement = replacements.get(use[2], use[2])
+        if not use[1]:
+            return replacement if use[2] in replacements else use[0]
+        # In the definition itself, the long form has just been given.
+        return use[0] if replacement.endswith(use[2]) else use[1]
+
+    texts = [GENE_RUN.sub(_each_gene, text) if "/" in text else text for text in parts]
+    return [USE.sub(replaced, t) if any(s in t for s in replacements) else t for t in texts]
+
+
+def _definitions(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
     for text in texts:
         for match in DEFINITION.finditer(text):
             before = CLAUSE_END.split(text[max(0, match.start() - LOOK_BACK) : match.start()])[-1]
-            long_form = _long_form(match[1], before)
-            if long_form and CANCER_WORD.search(long_form):
-                found.setdefault(match[1], long_form)
-    return found
+            if long_form := _long_form(match[1], before):
+                yield match[1], long_form
 
 
-def spelled_out(text: str, long_forms: dict[str, str]) -> str:
-    def spell(use: re.Match[str]) -> str:
-        return f"{long_forms[use[1]]} {use[0]}" if use[1] in long_forms else use[0]
-
-    if "/" in text:
-        text = GENE_RUN.sub(_each_gene, text)
-    return USE.sub(spell, text) if any(short in text for short in long_forms) else text
+def _may_name(long_form: str, names: str) -> bool:
+    """True if it has a word for a gene, or half its words begin as some word of the names does."""
+    words = re.findall(r"[a-z]{3,}", long_form.lower())
+    shared = sum(word[:5] in names for word in words)
+    return 2 * shared >= len(words) or bool(GENE_WORD.search(long_form))
 
 
 def _each_gene(run: re.Match[str]) -> str:

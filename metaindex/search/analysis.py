@@ -17,6 +17,8 @@ FUSED = re.compile(
     r"([A-Z][A-Z\d]{2,6}?)([A-Z]\d{2,4}[A-Z]|mut|wt|ITD)|([A-Z]{4})([A-Z]\d{3})", re.ASCII
 )
 LONGEST_TERM = 60
+# Many trials set a limit on this filtration rate, which is not the gene EGFR.
+KIDNEY_FUNCTION = "eGFR"
 
 
 def word_terms(tokens: Tokens) -> list[str]:
@@ -26,7 +28,9 @@ def word_terms(tokens: Tokens) -> list[str]:
     """
     terms = [stem[:LONGEST_TERM] for stem in tokens.stems]
     for number, word in enumerate(tokens.words):
-        if len(word) > 5 and (parts := FUSED.fullmatch(word)):
+        if word == KIDNEY_FUNCTION:
+            terms[number] = "GFR"
+        elif len(word) > 5 and (parts := FUSED.fullmatch(word)):
             terms[number] = " ".join(stems([part for part in parts.groups() if part]))
     return terms
 

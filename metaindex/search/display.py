@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 STYLES = {"disease": "bold cyan", "gene": "bold yellow", "variant": "bold magenta"}
 REASONS_SHOWN = 6
 # Nearly every result has these, so they explain nothing.
-UNREMARKABLE = ("not ", "age group")
+UNREMARKABLE = ("not ", "age and sex")
 # A record's text must not be able to drive the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 CAUTION = "Only stated age and sex are checked. Read a trial's full criteria before relying on it."

@@ -38,11 +38,15 @@ class Judgments:
         return {name for qrels in files for grades in qrels.grades.values() for name in grades}
 
     def within(self, collection: Container[str]) -> "Judgments":
-        plain, sampled = self.plain, self.sampled
-        return Judgments(
-            plain._replace(grades=within(plain.grades, collection)),
-            sampled and sampled._replace(grades=within(sampled.grades, collection)),
-        )
+        """A topic that is left with nothing relevant is dropped, since no run could score on it."""
+
+        def cut(qrels: Qrels) -> Qrels:
+            topics = within(qrels.grades, collection).items()
+            return qrels._replace(
+                grades={t: g for t, g in topics if max(g.values(), default=0) > 0}
+            )
+
+        return Judgments(cut(self.plain), self.sampled and cut(self.sampled))
 
 
 def within(by_topic: dict[str, dict], collection: Container[str]) -> dict[str, dict]:
@@ -94,7 +98,7 @@ def evaluate(name: str, run: Run, judgments: Judgments) -> Evaluation:
     if run.keys().isdisjoint(topics):
         raise InputError(f"{name}: none of the run's topics has judgments")
     scores = {}
-    if sample := judgments.sampled:
+    if (sample := judgments.sampled) and sample.grades:
         scores[INFERRED_NDCG] = {
             topic: inferred_ndcg(run.get(topic, {}), sample.grades[topic], sample.strata[topic])
             for topic in sorted(sample.grades, key=lambda topic: (len(topic), topic))

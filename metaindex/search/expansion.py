@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 from metaindex.formats.knowledge import NCIT, OMOP
@@ -11,7 +12,7 @@ from metaindex.search.analysis import Words, phrase, phrases
 from metaindex.search.gene_field import MUTATION, Finding
 from metaindex.search.knowledge import CANCER_STEMS, MESH, Concept, Knowledge, symbol_key
 from metaindex.search.patient import Patient
-from metaindex.text.words import LONGEST_ACRONYM
+from metaindex.text.words import LONGEST_ACRONYM, STOP_WORDS
 
 # A server refuses a query of over 1,024 clauses, and each phrase is used in several.
 MAX_DISEASE_SYNONYMS = 10
@@ -135,7 +136,7 @@ def _contained(name: Words, knowledge: Knowledge) -> list[str]:
 
 
 def _initials(names: Iterable[str]) -> list[str]:
-    spelled = ([w for w in re.findall(r"[A-Za-z]+", n) if phrase(w)] for n in names)
+    spelled = ([w for w in re.findall(r"[a-z]+", n.lower()) if w not in STOP_WORDS] for n in names)
     acronyms = ("".join(word[0] for word in words).upper() for words in spelled)
     return [acronym for acronym in acronyms if 3 <= len(acronym) <= LONGEST_ACRONYM]
 
@@ -202,6 +203,7 @@ def _heading_names(symbol: str, gene: Concept | None) -> list[str]:
     )
 
 
+@lru_cache(maxsize=4096)
 def _spellings(symbol: str) -> list[Words]:
     """HER2 is also HER-2 and Her-2, PD-L1 is PDL1, and KIT is c-kit."""
     key = symbol_key(symbol)

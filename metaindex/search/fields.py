@@ -41,6 +41,7 @@ NUMBER_FIELDS = {ABSTRACTS: (), TRIALS: (MINIMUM_AGE, AGE_LIMIT)}
 EMPTY = "_"
 
 CANCER, NOT_ENROLLING = "cancer", "not-enrolling"
+VARIANT_IN_TITLE = "variant-in-title"
 DRUG_IN_TITLE, DRUG_IN_TEXT = "drug-in-title", "drug-in-text"
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
+from scipy.special import expit
 
 from metaindex.arrays import Array
 
@@ -15,10 +15,11 @@ RUN_DEPTH = 1000
 STEPS = (0, 0.125, 0.25, 0.5, 1, 2, 4, 8)
 ROUNDS = 4
 SMALLEST_GAIN = 2e-4
-# The listwise fit pulls each weight towards one value, which keeps a clause that the topics
+# The logistic fit pulls each weight towards one value, which keeps a clause that the topics
 # never exercise in use.
-PRIOR_WEIGHT, SHRINKAGE = 0.5, 0.004
+PRIOR_WEIGHT, SHRINKAGE = 0.5, 0.0005
 LEAST_WEIGHT = 0.1
+TOP, PASSES = 300, 2
 
 
 class Example(NamedTuple):
@@ -67,25 +68,41 @@ def line_search(examples: Sequence[Example]) -> Fit:
     return Fit(weights, curve)
 
 
-def listwise(examples: Sequence[Example]) -> Fit:
-    """ListNet (Cao et al. 2007), with shrinkage. Its smooth loss overfits less than MAP does."""
-    usable = [(e.scores, e.grades / e.grades.sum()) for e in examples if e.grades.any()]
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        away = weights - PRIOR_WEIGHT
-        value, gradient = SHRINKAGE * away @ away, 2 * SHRINKAGE * away
-        for scores, wanted in usable:
-            totals = scores @ weights
-            value += (logsumexp(totals) - wanted @ totals) / len(usable)
-            gradient += (softmax(totals) - wanted) @ scores / len(usable)
-        return float(value), gradient
-
+def logistic(examples: Sequence[Example]) -> Fit:
+    """Logistic regression on the top of each ranking. Its smooth loss overfits less than MAP."""
     path = [np.full(examples[0].scores.shape[1], PRIOR_WEIGHT)]
-    bounds = [(LEAST_WEIGHT, None)] * len(path[0])
-    found = minimize(
-        loss, path[0], jac=True, method="L-BFGS-B", bounds=bounds, callback=path.append
+    # The weights decide what is at the top, so the fit is repeated.
+    for _ in range(PASSES):
+        tops = [(e, np.argsort(-(e.scores @ path[-1]), kind="stable")[:TOP]) for e in examples]
+        path += _regression([Example(e.scores[top], e.grades[top], 0) for e, top in tops], path[-1])
+    return Fit(path[-1], [mean_average_precision(examples, weights) for weights in path])
+
+
+def _regression(examples: Sequence[Example], start: Array) -> list[Array]:
+    """The weights after each iteration. Each topic has an intercept, for its ease."""
+    scores = np.vstack([e.scores - e.scores.sum(0) / max(len(e.scores), 1) for e in examples])
+    wanted = np.concatenate([e.grades > 0 for e in examples])
+    topics = np.repeat(np.arange(len(examples)), [len(e.grades) for e in examples])
+    clauses, path = len(start), []
+
+    def loss(values: Array) -> tuple[float, Array]:
+        away = values[:clauses] - PRIOR_WEIGHT
+        odds = scores @ values[:clauses] + values[clauses:][topics]
+        errors = (expit(odds) - wanted) / len(wanted)
+        value = np.mean(np.logaddexp(0, odds) - wanted * odds) + SHRINKAGE * away @ away
+        by_topic = np.bincount(topics, errors, len(examples))
+        return float(value), np.concatenate([errors @ scores + 2 * SHRINKAGE * away, by_topic])
+
+    minimize(
+        loss,
+        np.concatenate([start, np.zeros(len(examples))]),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(LEAST_WEIGHT, None)] * clauses + [(None, None)] * len(examples),
+        callback=lambda values: path.append(values[:clauses].copy()),
+        options={"ftol": 1e-7},
     )
-    return Fit(found.x, [mean_average_precision(examples, weights) for weights in path])
+    return path
 
 
 def cross_validated(examples: Sequence[Example], learn: Learner, folds: int) -> float:

@@ -12,7 +12,7 @@ from metaindex.formats.documents import ABSTRACTS, FEMALE, MALE, NO_AGE_LIMIT, D
 from metaindex.formats.knowledge import NCIT, OMOP
 from metaindex.formats.pubtator import mesh_entity
 from metaindex.search import fields
-from metaindex.search.abbreviations import CANCER_WORD, definitions, spelled_out
+from metaindex.search.abbreviations import CANCER_WORD, rewritten
 from metaindex.search.analysis import Analysis
 from metaindex.search.criteria import split_criteria
 from metaindex.search.knowledge import GENE, MESH, Concept
@@ -21,6 +21,7 @@ from metaindex.search.tagger import Tagger
 
 # The stems that the WHO gives to kinase inhibitors, antibodies and other targeted drugs.
 DRUG = re.compile(r"(?:nib|mab|lisib|ciclib|parib|degib|limus|sertib|rasib|clax|nostat|madlin)\b")
+SUBSTITUTION = re.compile(r"[A-Z]\d{2,4}[A-Z]\b")
 NOT_STORED = ("version", "deleted", "place", "problem", "heading_uis", "heading_names")
 NOT_ENROLLING = re.compile("completed|terminated|withdrawn|suspended|active|no longer|approved")
 
@@ -36,6 +37,8 @@ class Preparer:
             return Tagger(chosen) if chosen else None
 
         self._taggers = {name: made for name in (NCIT, OMOP, MESH, GENE) if (made := tagger(name))}
+        genes = (c for c in concepts if c.vocabulary == GENE and c.name.isalpha())
+        self._genes = {gene.name: " ".join(gene.full_names).lower() for gene in genes}
         headings = [concept for concept in concepts if concept.vocabulary == MESH]
         self._heading_ids = {t.lower(): c.id for c in headings for t in c.synonyms if "," not in t}
         self._heading_ids |= {concept.name.lower(): concept.id for concept in headings}
@@ -58,7 +61,7 @@ class Preparer:
     def _abstracts(
         self, documents: Sequence[Document], entities: Sequence[Sequence[str] | None]
     ) -> Columns:
-        analysis = _analysed([(document.title, document.text) for document in documents])
+        analysis = self._analysed([(document.title, document.text) for document in documents])
         titles, texts = _parts(analysis.joined(), 2)
         main_concepts, concepts = _parts(self._diseases(analysis, negated(analysis.tokens)), 2)
         own = _joined(*_parts(self._tags(analysis, (GENE, MESH)), 2))
@@ -69,11 +72,11 @@ class Preparer:
             fields.MAIN_CONCEPTS: main_concepts,
             fields.CONCEPTS: _joined(main_concepts, concepts),
             fields.ENTITIES: [" ".join(g) if g else o for g, o in zip(given, own, strict=True)],
-            fields.FLAGS: [" ".join(_drug_flags(d.title, d.text)) for d in documents],
+            fields.FLAGS: [" ".join(_mention_flags(d.title, d.text)) for d in documents],
         }
 
     def _trials(self, trials: Sequence[Document]) -> Columns:
-        analysis = _analysed(list(map(_trial_parts, trials)))
+        analysis = self._analysed(list(map(_trial_parts, trials)))
         denied = negated(analysis.tokens)
         title, official, conditions, _, summary, *_ = _parts(analysis.joined(), TRIAL_PARTS)
         affirmed = _parts(analysis.joined(~denied), TRIAL_PARTS)
@@ -98,6 +101,9 @@ class Preparer:
             fields.MINIMUM_AGE: [trial.minimum_age or 0.0 for trial in trials],
             fields.AGE_LIMIT: [trial.age_limit or NO_AGE_LIMIT for trial in trials],
         }
+
+    def _analysed(self, documents: Sequence[Sequence[str]]) -> Analysis:
+        return Analysis([text for parts in documents for text in rewritten(parts, self._genes)])
 
     def _diseases(self, analysis: Analysis, denied: Array) -> list[str]:
         return self._tags(analysis, (NCIT, OMOP, MESH), denied)
@@ -133,14 +139,6 @@ def _trial_parts(trial: Document) -> tuple[str, ...]:
     )
 
 
-def _analysed(documents: Sequence[Sequence[str]]) -> Analysis:
-    texts = []
-    for parts in documents:
-        long_forms = definitions(parts)
-        texts += [spelled_out(part, long_forms) for part in parts]
-    return Analysis(texts)
-
-
 def _parts(values: list[str], count: int) -> list[list[str]]:
     return [values[part::count] for part in range(count)]
 
@@ -153,9 +151,13 @@ def _or_else(values: list[str], fallbacks: list[str]) -> list[str]:
     return [value or fallback for value, fallback in zip(values, fallbacks, strict=True)]
 
 
-def _drug_flags(title: str, text: str) -> list[str]:
-    pairs = ((fields.DRUG_IN_TITLE, title), (fields.DRUG_IN_TEXT, text))
-    return [flag for flag, words in pairs if DRUG.search(words)]
+def _mention_flags(title: str, text: str) -> list[str]:
+    mentions = {
+        fields.DRUG_IN_TITLE: DRUG.search(title),
+        fields.DRUG_IN_TEXT: DRUG.search(text),
+        fields.VARIANT_IN_TITLE: SUBSTITUTION.search(title),
+    }
+    return [flag for flag, found in mentions.items() if found]
 
 
 def _trial_flags(trial: Document, names_a_neoplasm: bool) -> list[str]:
@@ -164,7 +166,7 @@ def _trial_flags(trial: Document, names_a_neoplasm: bool) -> list[str]:
         subject if trial.conditions else subject + trial.text
     )
     return [
-        *_drug_flags(trial.title, " ".join((trial.text, *trial.interventions))),
+        *_mention_flags(trial.title, " ".join((trial.text, *trial.interventions))),
         *[fields.CANCER] * bool(is_cancer),
         *[fields.NOT_ENROLLING] * bool(NOT_ENROLLING.match(trial.status)),
         *(fields.closed_to(sex) for sex in (FEMALE, MALE) if trial.sex in {FEMALE, MALE} - {sex}),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from metaindex.search.analysis import Words
 
@@ -10,18 +11,22 @@ from metaindex.search.analysis import Words
 BM25_CEILING = 2.2
 
 
+class Scale(Enum):
+    BM25 = auto()
+    # The IDF is divided out, which leaves 0 to 1 for frequency and length. A rare synonym then
+    # counts no more than a common one, and weights learned on one collection hold on another.
+    LEVEL = auto()
+    # Also 0 to 1 for each word, but only the rarest words can come near 1.
+    RARITY = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """Terms in a row, scored by BM25.
-
-    A levelled phrase has its IDF divided out, and scores from 0 to 1 by frequency and length
-    alone. A rare synonym then counts no more than a common one, and weights learned on one
-    collection hold on another.
-    """
+    """Terms in a row."""
 
     field: str
     words: Words
-    levelled: bool = False
+    scale: Scale = Scale.BM25
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,14 +126,16 @@ def terms(queries: Iterable[Query]) -> set[Term]:
 
 
 def resolved(query: Query, frequencies: Mapping[Term, int], documents: int) -> Query:
-    """Levels phrases, and prunes whatever cannot match for want of a term."""
+    """Scales phrases, and prunes whatever cannot match for want of a term."""
 
     def resolve(phrase: Phrase) -> Query:
         counts = [frequencies[phrase.field, word] for word in phrase.words]
         if not counts or not all(counts):
             return NOTHING
-        if not phrase.levelled:
+        if phrase.scale is Scale.BM25:
             return phrase
+        if phrase.scale is Scale.RARITY:
+            counts = [1]
         idf = sum(math.log(1 + (documents - count + 0.5) / (count + 0.5)) for count in counts)
         return Weighted(Phrase(phrase.field, phrase.words), 1 / (BM25_CEILING * idf))
 

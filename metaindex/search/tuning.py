@@ -16,8 +16,8 @@ from metaindex.search.searcher import Searcher
 
 CANDIDATES = 2_000
 FOLDS = 5
-LINE_SEARCH, LISTWISE = "line-search", "listwise"
-LEARNERS = {LINE_SEARCH: learning.line_search, LISTWISE: learning.listwise}
+LINE_SEARCH, LOGISTIC = "line-search", "logistic"
+LEARNERS = {LINE_SEARCH: learning.line_search, LOGISTIC: learning.logistic}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def tune(
     method: str | None = None,
 ) -> Tuning:
     """Starts from equal weights, so the result owes nothing to the weights that are shipped."""
-    method = method or (LISTWISE if preset.name == DEFAULT else LINE_SEARCH)
+    method = method or (LOGISTIC if preset.name == DEFAULT else LINE_SEARCH)
     index = searcher.index(preset.task)
     examples, names = [], []
     with step("Scoring clauses", len(patients)) as advance:
@@ -56,8 +56,8 @@ def tune(
             found = np.array([max(judged.get(identifier, 0), 0) for identifier in ids])
             scores = index.clause_scores(list(plan.clauses.values()), ids)
             examples.append(learning.Example(scores, found, len(relevant)))
-    if not examples:
-        raise InputError(f"no topic has a relevant document among the index's {preset.task}")
+    if not any(example.grades.any() for example in examples):
+        raise InputError(f"no topic finds a relevant document among the index's {preset.task}")
     # The products are small, so threads would only wait on each other.
     with step("Learning weights"), threadpool_limits(1):
         learn = LEARNERS[method]

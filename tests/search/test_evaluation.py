@@ -41,7 +41,7 @@ def test_measures_by_hand_and_a_missing_topic_counts_as_zero():
         evaluate("run", {"9": {"a": 1}}, judgments)
 
 
-@pytest.mark.parametrize("learn", [learning.line_search, learning.listwise])
+@pytest.mark.parametrize("learn", [learning.line_search, learning.logistic])
 def test_learners_find_the_clause_that_matters(learn):
     random = np.random.default_rng(0)
     matrices = [random.random((200, 3)) for _ in range(6)]

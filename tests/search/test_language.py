@@ -3,7 +3,7 @@ import pytest
 from metaindex.errors import InputError
 from metaindex.formats.documents import Document
 from metaindex.formats.trec import Topic
-from metaindex.search.abbreviations import definitions, spelled_out
+from metaindex.search.abbreviations import rewritten
 from metaindex.search.analysis import phrase
 from metaindex.search.criteria import split_criteria
 from metaindex.search.gene_field import Finding, parse_gene_field
@@ -107,16 +107,26 @@ def test_sections_switch_many_times_and_prose_is_no_heading():
     )
 
 
-def test_shorthand_is_spelled_out():
-    text = "In all renal cell carcinomas (RCC), overall survival (OS) fell. RCC needs CDK4/6. OS."
-    assert spelled_out(text, definitions([text])).endswith(
-        "fell. renal cell carcinomas RCC needs CDK4 CDK6. OS."
-    )
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Renal cell cancers (RCC). RCC", "Renal cell cancers (RCC). Renal cell cancers RCC"),
+        ("Overall survival (OS). OS, CDK4/6", "Overall survival (OS). OS, CDK4 CDK6"),
+        (
+            "Antigen-presenting cells (APCs). APC",
+            "Antigen-presenting cells (). Antigen-presenting cells",
+        ),
+        ("Adenomatous polyposis coli (APC). APC", "Adenomatous polyposis coli (APC). APC"),
+    ],
+)
+def test_shorthand_is_spelled_out(text, expected):
+    assert rewritten([text], {"APC": "adenomatous polyposis coli protein"}) == [expected]
 
 
 def test_terms():
     assert phrase("Tumours of the BRAFV600E type") == phrase("tumor BRAF V600E types")
     assert phrase("MET") != phrase("met")
+    assert phrase("EGFR") != phrase("eGFR")
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,9 @@ def test_what_each_of_the_papers_runs_adds(searcher):
 
 def test_scores_are_bm25(searcher):
     index = searcher.index("abstracts")
-    plain, levelled = (tree.Phrase("title", ("sunlight",), level) for level in (False, True))
+    plain, levelled = (
+        tree.Phrase("title", ("sunlight",), s) for s in (tree.Scale.BM25, tree.Scale.LEVEL)
+    )
     ((score, level),) = index.clause_scores([plain, levelled], ["4"])
     assert score == pytest.approx(level * 2.2 * math.log(1 + (index.size - 0.5) / 1.5), rel=1e-4)
     assert 1 / 2.2 < level < 1, "one mention, in a title shorter than the mean"

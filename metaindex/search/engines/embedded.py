@@ -13,8 +13,10 @@ from metaindex.search.fields import ID, NUMBER_FIELDS, RECORD, TERM_FIELDS
 tantivy = require("tantivy")
 Compiled = tantivy.Query
 MUST, SHOULD, MUST_NOT = tantivy.Occur.Must, tantivy.Occur.Should, tantivy.Occur.MustNot
-WRITER_BYTES = 400_000_000
-WRITER_THREADS = 2
+# A term set builds an automaton first, which pays only for more terms than this.
+FEW_TAGS = 24
+# Each thread writes segments of its own, and a query's cost grows with their number.
+WRITER_BYTES, WRITER_THREADS = 500_000_000, 1
 
 
 class EmbeddedWriter:
@@ -86,8 +88,9 @@ class EmbeddedEngine:
                 return Compiled.term_query(schema, field, word, "freq")
             case tree.Phrase(field, words):
                 return Compiled.phrase_query(schema, field, list(words))
-            case tree.Tags(field, (value,)):
-                return _flat(Compiled.term_query(schema, field, value, "basic"))
+            case tree.Tags(field, values) if len(values) <= FEW_TAGS:
+                each = [(SHOULD, Compiled.term_query(schema, field, v, "basic")) for v in values]
+                return _flat(Compiled.boolean_query(each))
             case tree.Tags(field, values):
                 return _flat(Compiled.term_set_query(schema, field, list(values)))
             case tree.Range(field, above, at_most):
