@@ -1,10 +1,11 @@
 """Gets files to each executor once, where its workers can memory-map them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from py4j.protocol import Py4JNetworkError
 from pyspark import SparkFiles
 from pyspark.sql import SparkSession
 
@@ -35,12 +36,18 @@ def shipment(spark: SparkSession) -> Iterator[Shipment]:
     try:
         yield files
     finally:
-        # Spark has no call to withdraw a file, and a new executor fails on one that is gone.
-        context: Any = spark.sparkContext
-        for added in context._jsc.sc().addedFiles().values() if files.names else ():
-            keys = context._jvm.scala.jdk.javaapi.CollectionConverters.asJava(added).keySet()
-            for key in [key for key in keys if key.rsplit("/", 1)[-1] in files.names]:
-                added.remove(key)
+        if files.names:
+            _withdraw(spark.sparkContext, files.names)
+
+
+def _withdraw(context: Any, names: set[str]) -> None:
+    """Spark has no call for this, and a new executor fails on a file that is gone."""
+    # If Spark itself has failed, that is the error to show.
+    with suppress(Py4JNetworkError, ConnectionError):
+        as_java = context._jvm.scala.jdk.javaapi.CollectionConverters.asJava
+        for added in map(as_java, as_java(context._jsc.sc().addedFiles()).values()):
+            for key in [key for key in added if key.rsplit("/", 1)[-1] in names]:
+                del added[key]
 
 
 def local_file(handle: str) -> Path:

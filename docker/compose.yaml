@@ -1,0 +1,63 @@
+# A standalone master and workers on one machine. From the top of the checkout:
+#
+#   docker compose -f docker/compose.yaml up --build --detach
+#   docker compose -f docker/compose.yaml run --rm submit ingest -w /work/w /data
+name: metaindex
+
+x-node: &node
+  image: metaindex:latest
+  init: true
+  volumes:
+    - work:/work
+    - cache:/home/spark/.cache
+    - ${METAINDEX_DATA:-../data}:/data:ro
+
+services:
+  master:
+    <<: *node
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
+    command: [spark-class, org.apache.spark.deploy.master.Master, --host, master]
+    ports:
+      # Spark's page has no password, so only this machine may open it.
+      - 127.0.0.1:8080:8080
+    healthcheck:
+      test: [CMD, bash, -c, "exec 3<>/dev/tcp/master/7077"]
+      interval: 3s
+      retries: 20
+
+  worker:
+    <<: *node
+    command:
+      - spark-class
+      - org.apache.spark.deploy.worker.Worker
+      - spark://master:7077
+      - --cores=${WORKER_CORES:-2}
+      - --memory=4g
+      - --work-dir=/tmp/worker
+    environment:
+      # A finished job's files are removed after an hour.
+      SPARK_WORKER_OPTS: -Dspark.worker.cleanup.enabled=true -Dspark.worker.cleanup.appDataTtl=3600
+    depends_on:
+      master:
+        condition: service_healthy
+    deploy:
+      replicas: ${WORKERS:-2}
+
+  submit:
+    <<: *node
+    profiles: [submit]
+    # Executors call the driver back, and a one-off container is known only by its address.
+    entrypoint:
+      - bash
+      - -c
+      - exec spark-submit.sh --conf "spark.driver.host=$$(hostname -i)" "$$@"
+      - submit
+    environment:
+      METAINDEX_MASTER: spark://master:7077
+    depends_on: [worker]
+
+volumes:
+  work:
+  cache:

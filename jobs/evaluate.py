@@ -1,0 +1,8 @@
+"""`metaindex evaluate`, for spark-submit."""
+
+import sys
+
+from metaindex.cli import main
+
+sys.argv[:1] = ["metaindex", "evaluate"]
+main()

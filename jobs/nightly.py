@@ -1,0 +1,8 @@
+"""`metaindex nightly`, for spark-submit."""
+
+import sys
+
+from metaindex.cli import main
+
+sys.argv[:1] = ["metaindex", "nightly"]
+main()

@@ -1,0 +1,8 @@
+"""`metaindex score`, for spark-submit."""
+
+import sys
+
+from metaindex.cli import main
+
+sys.argv[:1] = ["metaindex", "score"]
+main()

@@ -1,0 +1,8 @@
+"""`metaindex search`, for spark-submit."""
+
+import sys
+
+from metaindex.cli import main
+
+sys.argv[:1] = ["metaindex", "search"]
+main()

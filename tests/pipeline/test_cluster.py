@@ -1,0 +1,134 @@
+"""spark-submit.sh on a standalone master and two workers, with workspace and inputs on S3."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from metaindex.pipeline import storage
+from metaindex.pipeline.model_store import open_stored
+from metaindex.pipeline.model_tables import FOLD_COUNTS, MAPPING, MODEL_LOG, PREDICTIONS
+from metaindex.pipeline.tables import CITATIONS, RUNS
+from metaindex.selection.settings import load_settings
+from tests import in_process
+from tests.cluster import BARE_PYTHON, BUCKET, Cluster, kill_group, wait_for
+from tests.corpus import invented_analyzer, table_of
+from tests.workspaces import (
+    LABELLED,
+    QUICK_OPTIONS,
+    TRAINED,
+    after_the_night,
+    baseline,
+    headings_from,
+    quick_settings,
+    rows,
+    stored_headings,
+)
+
+WEED = os.environ.get("METAINDEX_TEST_WEED") or shutil.which("weed")
+INPUTS, WORKSPACE = f"s3a://{BUCKET}/in", f"s3a://{BUCKET}/work"
+BASELINE = "--mesh", f"{INPUTS}/desc2024.xml", f"{INPUTS}/pubmed*.gz"
+pytestmark = pytest.mark.skipif(not WEED, reason="no S3 server; see .ci/cluster")
+
+
+@pytest.fixture(scope="module")
+def cluster(home):
+    with pytest.MonkeyPatch.context() as patch, Cluster(WEED) as cluster:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        cluster.start()
+        for file in [*home.glob("*.xml*"), *home.glob("updates/*")]:
+            cluster.upload(file, f"in/{file.relative_to(home)}")
+        yield cluster
+
+
+def wait_until_cross_validating(cluster, job, log, name):
+    def has_begun():
+        assert job.poll() is None, cluster.log(log)[-4000:]
+        return any("/stage-3/part-" in key for key in cluster.keys(f"{name}/training"))
+
+    wait_for(has_begun, "cross-validation")
+
+
+def headings_on(cluster, workspace):
+    found = cluster.rows(workspace, PREDICTIONS)
+    return [(row["pmid"], row["ui"], row["method"], row["score"]) for row in found]
+
+
+def test_the_cluster_gives_local_modes_results_though_an_executor_is_killed(cluster, night, home):
+    bare = subprocess.run([*BARE_PYTHON, "-I", "-c", "import metaindex"], capture_output=True)
+    assert b"No module named" in bare.stderr
+    jobs = cluster.submit_together(
+        ["ingest", "-w", WORKSPACE, *BASELINE],
+        ["train", "-w", WORKSPACE, *QUICK_OPTIONS],
+        ["nightly", "-w", WORKSPACE, f"{INPUTS}/updates"],
+    )
+    wait_until_cross_validating(cluster, jobs, "together", "work")
+    victim, _ = cluster.executors()
+    os.kill(victim, signal.SIGKILL)
+    code = jobs.wait(280)
+    print(log := cluster.log("together"))
+    assert code == 0
+    assert log.index("Lost executor") < log.index("Fitting the final models")
+    assert not cluster.keys("work/training")
+    assert len(list(cluster.folder.glob("worker-?/app-*/*/metaindex-training-*"))) <= 1
+
+    local = night[0]
+    for table in (CITATIONS, MAPPING, FOLD_COUNTS):
+        theirs, ours = cluster.rows(WORKSPACE, table), rows(local, table)
+        assert [row | {"model": ""} for row in theirs] == [row | {"model": ""} for row in ours]
+    assert headings_on(cluster, WORKSPACE) == stored_headings(local)
+
+    command = [sys.executable, "-m", "metaindex", "suggest", "-w", WORKSPACE, "--format=jsonl"]
+    with_no_java = cluster.environment | cluster.driver_variables() | {"JAVA_HOME": str(home)}
+    citation = after_the_night()[-1]
+    said = subprocess.run(
+        [*command, "--text", citation.title], env=with_no_java, capture_output=True, text=True
+    )
+    assert said.returncode == 0, said.stderr
+    expected = {ui for _, ui, *_ in headings_from(open_stored(local)[0], [citation])}
+    assert {heading["ui"] for heading in json.loads(said.stdout)["headings"]} == expected != set()
+
+
+def uploaded(cluster, workspace, name):
+    folder = storage.local_path(workspace.uri)
+    for file in folder.rglob("[!.]*"):
+        if file.is_file():
+            cluster.upload(file, f"{name}/{file.relative_to(folder)}")
+    return f"s3a://{BUCKET}/{name}"
+
+
+@pytest.mark.slow
+def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested):
+    settings = load_settings("default")
+    local, _ = in_process.train(table_of(baseline()[:LABELLED]), settings, invented_analyzer())
+    workspace = uploaded(cluster, ingested, "default")
+    commands = ["train"], ["score"], ["maintain", "--keep-days=0"]
+    jobs = cluster.submit_together(*([*command, "-w", workspace] for command in commands))
+    assert jobs.wait(280) == 0, cluster.log("together")[-4000:]
+    methods = [row["method"] for row in cluster.rows(workspace, MAPPING)]
+    assert methods == local.mapping["method"].to_pylist()
+    theirs, ours = headings_on(cluster, workspace), headings_from(local, baseline())
+    assert [heading[:3] for heading in theirs] == [heading[:3] for heading in ours]
+    assert [heading[3] for heading in theirs] == pytest.approx([h[3] for h in ours], abs=1e-4)
+    assert dict(cluster.rows(workspace, RUNS)[-1]["counts"])["removed_files"] > 0
+
+
+@pytest.mark.slow
+def test_a_killed_drivers_lease_lapses_and_its_training_resumes(cluster, ingested):
+    workspace = uploaded(cluster, ingested, "killed")
+    training = cluster.submit("train", "-w", workspace, *QUICK_OPTIONS)
+    wait_until_cross_validating(cluster, training, "train", "killed")
+    kill_group(training)
+    assert cluster.keys("killed/writer-leases")
+    assert not cluster.keys("killed/tables/model_log")
+    cluster.run("train", "-w", workspace, *QUICK_OPTIONS)
+    assert dict(cluster.rows(workspace, RUNS)[-1]["counts"])["tasks_resumed"] > 0
+    assert len(cluster.rows(workspace, MODEL_LOG)) == 1
+    citations = table_of(baseline()[:TRAINED])
+    local, _ = in_process.train(citations, quick_settings(), invented_analyzer())
+    stored = [(r["method"], r["p_value"], r["recall"]) for r in cluster.rows(workspace, MAPPING)]
+    assert stored == [(r["method"], r["p_value"], r["recall"]) for r in local.mapping.to_pylist()]
