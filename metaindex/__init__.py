@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from metaindex.formats.inputs import read_files
     from metaindex.formats.suggestions import Heading, Suggestion
 
-__version__ = "0.1.0"
 __all__ = ["Citation", "Heading", "Indexer", "MetaindexError", "Suggestion", "load", "read_files"]
 # Each is imported at first use, so that the command line starts at once.
 _MODULES = {

@@ -14,6 +14,9 @@ from metaindex.model.places import PLACES, find_places
 from metaindex.model.suggesting import Suggester, as_table
 from metaindex.text.batch import Batch
 
+# Reasons are slow, and the first results should not be kept waiting.
+EXPLAINED_AT_ONCE = 25
+
 
 class _Scored(NamedTuple):
     """One citation of a scored batch."""
@@ -40,6 +43,8 @@ class Explainer(Suggester):
         self.explain, self.review, self.locate = explain, review, locate or explain
         asked = (reasons.find_heading(indexer.vocabulary, heading) for heading in why_not)
         self.asked = list(dict.fromkeys(asked))
+        if explain or why_not:
+            self.batch_size = EXPLAINED_AT_ONCE
         self._steps = indexer.steps(indexer.mapped | {indexer.default: indexer.headings})
         self._choice = cache(partial(reasons.choice, indexer))
 

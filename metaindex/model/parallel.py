@@ -88,7 +88,8 @@ def _forked(work: Callable[[Any], Any], workers: int) -> Executor:
     def start() -> None:
         global _inherited
         _inherited = work
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # Ctrl-C then ends a worker at once, with no traceback.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         threading.Thread(target=end_with_parent, daemon=True).start()
 
     def end_with_parent() -> None:

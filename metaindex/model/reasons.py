@@ -19,6 +19,8 @@ from metaindex.text.batch import Batch
 from metaindex.text.naming import matched_phrases
 
 RANKER, BROAD = "ranker", "broad"
+# A reader will ask why a rival this far ahead was not chosen.
+CLEAR_LEAD = 0.02
 
 
 def find_heading(vocabulary: Vocabulary, given: str) -> int:
@@ -52,7 +54,8 @@ def choice(indexer: Indexer, heading: int, method: str) -> tuple[str, float | No
 
 def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     method, default, count = row["method"], indexer.default, row["positives"]
-    means, measure = dict(row["mean_scores"]), indexer.manifest["settings"]["measure"]
+    means, settings = dict(row["mean_scores"]), indexer.manifest["settings"]
+    measure = settings["measure"]
     measure = measure.upper() if measure.startswith("f") else measure
     basis = f"{count:,} training citation{'s' * (count != 1)}"
     rival = row["challenger"] if method == default else default
@@ -65,15 +68,13 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     p = f"p = {row['p_value']:.2g}" if row["p_value"] >= 1e-4 else "p < 0.0001"
     if method != default:
         return f"{method} beat the default method, {default}, on {basis}: {figures}, {p}."
-    if row["p_value"] < indexer.manifest["settings"]["significance"]:
-        return (
-            f"{method} is the default method, on {basis}: {figures} for {rival}, {p}. A switch"
-            " must also survive a correction for many tests, and not lower the overall measure."
-        )
-    return (
-        f"{method} is the default method, and none was clearly better on {basis}:"
-        f" {figures} for {rival}, {p}."
-    )
+    kept = f"{method} is the default method, and none did clearly better on {basis}:"
+    kept += f" {figures} for {rival}" + (f", {p}." if row["p_value"] < 1 else ".")
+    if means[rival] - means[method] < CLEAR_LEAD and row["p_value"] >= settings["significance"]:
+        return kept
+    corrected = ", after a correction for many tests" * (settings["test"] == "paired")
+    guarded = f", and must not lower the overall {measure}" * settings["guard"]
+    return f"{kept} A rival must win significantly{corrected}{guarded}."
 
 
 def evidence(indexer: Indexer, batch: Batch, heading: int, method: str) -> list[str]:

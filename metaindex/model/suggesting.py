@@ -21,11 +21,10 @@ class Suggester:
     def __init__(self, indexer: Indexer, point: str = BALANCED) -> None:
         indexer.check_point(point)
         self.indexer, self.point = indexer, point
+        self.batch_size = RECORDS_AT_ONCE
 
-    def stream(
-        self, records: Iterable[Citation], size: int = RECORDS_AT_ONCE, fork: bool = False
-    ) -> Iterator[Suggestion]:
-        batches = even_batches(records, size, worker_count(fork))
+    def stream(self, records: Iterable[Citation], fork: bool = False) -> Iterator[Suggestion]:
+        batches = even_batches(records, self.batch_size, worker_count(fork))
         return chain.from_iterable(map_in_order(self.suggest, batches, fork))
 
     def suggest(self, records: Sequence[Citation]) -> list[Suggestion]:

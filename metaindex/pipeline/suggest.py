@@ -83,6 +83,8 @@ def suggest(request: Request) -> None:
     if unknown := count.unknown:
         examples = "; ".join(name for name, _ in unknown.most_common(5))
         note(f"Headings outside the vocabulary, left out: {unknown.total():,}, such as {examples}")
+    if not count.records:
+        note("The input has no records")
     if count.bad:
         note(f"{count.bad:,} of {count.records:,} records could not be indexed")
     if request.output not in (None, "-"):

@@ -62,7 +62,9 @@ def test_order_holds_across_batches_and_input_is_read_only_as_needed():
             taken.append(len(taken))
             yield Citation(str(taken[-1]), "On rats", problem="bad" if taken[-1] % 7 < 5 else None)
 
-    stream = Suggester(tiny.trained()[0]).stream(endless(), size=4)
+    suggester = Suggester(tiny.trained()[0])
+    suggester.batch_size = 4
+    stream = suggester.stream(endless())
     first = [next(stream) for _ in range(40)]
     assert [s.citation.pmid for s in first] == list(map(str, range(40)))
     assert all(bool(s.headings) != bool(s.citation.problem) for s in first)

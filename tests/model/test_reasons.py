@@ -75,8 +75,8 @@ def test_the_rankers_evidence_is_true_of_the_text_and_the_training_citations():
             "svm beat the default method, ranker, on 50 training citations:"
             " mean F1 0.80 against 0.70, p = 0.002.",
         ),
-        ({"challenger": "svm", "p_value": 0.3}, "none was clearly better"),
-        ({"challenger": "svm", "p_value": 0.01}, "must also survive a correction"),
+        ({"challenger": "svm", "p_value": 0.3}, "none did clearly better"),
+        ({"challenger": "svm", "p_value": 1.0}, "0.80 for svm. A rival must win significantly"),
         ({"challenger": None, "p_value": None}, "no other came to a test"),
         ({"positives": 0}, "No training citation has this heading"),
     ],
