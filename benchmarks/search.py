@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+import ir_measures
+
 from metaindex.formats.documents import TASKS
 from metaindex.formats.trec import Run, read_run
 from metaindex.search.evaluation import Judgments, evaluate, within
@@ -104,9 +106,11 @@ def quality(options: argparse.Namespace) -> None:
         _, real = read_run(options.data / f"trec-pm/runs/{SETS[year]}-{name}.txt.gz")
         runs[name] = within(real, searcher.holding({d for ds in real.values() for d in ds}))
         means = {name: evaluate(name, run, judgments).means for name, run in runs.items()}
-        row([f"{task}, {len(chosen)} topics", *means[name]])
+        row([f"{task}, {len(chosen)} topics", *means[name], "Judged@10"])
         for name, scores in means.items():
-            row([name, *(f"{score:.3f}" for score in scores.values())])
+            share = ir_measures.Judged @ 10
+            figures = [*scores.values(), share.calc_aggregate(judgments.plain.grades, runs[name])]
+            row([name, *(f"{figure:.3f}" for figure in figures)])
 
 
 def run_of(

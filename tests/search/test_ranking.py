@@ -1,9 +1,13 @@
-"""Each test runs on both engines."""
+"""A test that takes `searcher` runs on both engines."""
 
 import math
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from metaindex.errors import InputError
 from metaindex.search import tree
 from metaindex.search.patient import Patient
 from metaindex.search.presets import PRESETS, find_presets
@@ -133,3 +137,17 @@ def test_engines_give_the_same_scores(embedded, served, preset):
         patient = Patient.parse(*fields)
         expected = dict(one.rank(patient, preset))
         assert dict(other.rank(patient, preset)) == pytest.approx(expected, abs=1e-3)
+
+
+PIECES = "BRAF MET c-kit p53 V600E c.1A>T exon 9 no loss fusion the A and ( ) , - / :: % é 中"
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(*[st.lists(st.sampled_from([*PIECES.split(), *[" "] * 12]), max_size=12).map("".join)] * 2)
+def test_any_patient_gets_results_or_a_message(embedded, disease, gene):
+    searcher = Searcher(embedded)
+    with suppress(InputError):
+        patient = Patient.parse(disease, gene)
+        for preset in (PRESETS[0], PRESETS[3], PRESETS[5], PRESETS[6]):
+            scores = [result.score for result in find_results(searcher, patient, preset)]
+            assert scores == sorted(scores, reverse=True)

@@ -70,14 +70,10 @@ def test_splitter_on_irregular_records(criteria):
     check("Irregular", len(labels), counts, 0.95)
 
 
-def real_sources(shared_data, url=None):
-    knowledge = [str(shared_data / "knowledge/Thesaurus.txt.gz")]
-    return Sources([str(shared_data / "trec-pm/trials")], [], knowledge, url)
-
-
 @pytest.fixture(scope="module")
 def real(indexed, shared_data):
-    return Searcher(indexed(real_sources(shared_data)))
+    knowledge = [str(shared_data / "knowledge/Thesaurus.txt.gz")]
+    return Searcher(indexed(Sources([str(shared_data / "trec-pm/trials")], [], knowledge)))
 
 
 def test_no_trial_is_returned_whose_stated_limits_exclude_the_patient(real, shared_data):
@@ -102,17 +98,13 @@ def test_no_trial_is_returned_whose_stated_limits_exclude_the_patient(real, shar
     assert checked > 10_000
 
 
-def test_engines_agree_and_the_default_beats_the_papers_run(real, indexed, server_url, shared_data):
-    served = Searcher(indexed(real_sources(shared_data, server_url)))
+def test_the_default_beats_the_papers_tuned_run_on_2017(real, shared_data):
     patients = read_patients(shared_data / "trec-pm/topics2017.xml")
     judgments = Judgments.read([shared_data / "trec-pm/qrels/2017-trials.txt.gz"])
     judgments = judgments.within(real.holding(judgments.documents()))
-    (simple,) = find_presets("mayoctsimp", "trials")
-    runs = [
-        {topic: dict(searcher.rank(p, preset, MAX_RESULTS)) for topic, p in patients.items()}
-        for searcher, preset in ((real, DEFAULT), (served, DEFAULT), (real, simple))
-    ]
-    assert all(runs[0][topic].keys() == runs[1][topic].keys() for topic in patients)
-    ours, theirs, paper = (evaluate("", run, judgments).means["nDCG@100"] for run in runs)
-    assert abs(ours - theirs) < 0.02
+    runs = (
+        {topic: dict(real.rank(patient, preset, 100)) for topic, patient in patients.items()}
+        for preset in (DEFAULT, *find_presets("mayoctcomp", "trials"))
+    )
+    ours, paper = (evaluate("", run, judgments).means["nDCG@100"] for run in runs)
     assert ours > paper + 0.1
