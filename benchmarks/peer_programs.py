@@ -35,9 +35,10 @@ URI = "http://id.nlm.nih.gov/mesh/"
 
 def records(path: Path, tag: str) -> Iterator[etree._Element]:
     for file in sorted(path.glob("*.xml.gz")) if path.is_dir() else [path]:
-        for _, record in etree.iterparse(gzip.open(file), tag=tag, resolve_entities=False):
-            yield record
-            record.clear()
+        with gzip.open(file) as stream:
+            for _, record in etree.iterparse(stream, tag=tag, resolve_entities=False):
+                yield record
+                record.clear()
 
 
 def citations(path: Path) -> Iterator[tuple[str, str, list[str]]]:

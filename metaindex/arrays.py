@@ -1,7 +1,7 @@
 """Array types and helpers that every layer of the core shares."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
@@ -10,12 +10,12 @@ from scipy import sparse
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
-Matrix = sparse.csr_array
+Matrix: TypeAlias = sparse.csr_array
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compiles with Numba, keeping the machine code wherever there is a writable place."""
-    options = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:

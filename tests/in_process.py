@@ -6,6 +6,7 @@ import pyarrow as pa
 from metaindex.formats.bundle import bundle_bytes, read_bundle
 from metaindex.model.file import MODEL_GROUPS, ModelFile
 from metaindex.model.indexer import Indexer
+from metaindex.model.parallel import single_threaded_blas
 from metaindex.model.training import train_model
 from metaindex.selection.counting import COUNTS
 from metaindex.selection.mapping import TOTALS
@@ -39,7 +40,10 @@ class Runner:
         self.store.groups.setdefault(group, []).append(stored(arrays))
 
     def run(self, title, jobs):
-        for job, result in [(job, job.run(self.store)) for job in jobs]:
+        # As on executors. BLAS's threads would only spin on products this small.
+        with single_threaded_blas():
+            results = [job.run(self.store) for job in jobs]
+        for job, result in zip(jobs, results, strict=True):
             self.put(job.group, result)
 
     def fetch(self, group):

@@ -89,9 +89,11 @@ class AdaBoost(Method):
         names = word_names(batch)
         (at,) = np.flatnonzero(model["learned"] == heading)
         roots = model["roots"][slice(*model["forest_bounds"][at : at + 2])]
-        in_favour, words = 0, []
+        in_favour = 0
+        words: list[str] = []
         for root in roots:
-            node, path = root, []
+            node = root
+            path: list[str] = []
             while (feature := int(model["feature"][node])) != LEAF:
                 path += [names[feature]] if feature in names else []
                 node = root + model["present"][node] + (feature not in names)

@@ -22,11 +22,11 @@ MOST_COVERED = 1_000
 def covered_headings(batch: Batch) -> Matrix:
     """Headings with a term whose rarest stem, and most of the rest, the citation holds."""
     stems, terms = batch.term_stems, batch.featurizer.analyzer.term_stems
-    found = _anchored(
+    strengths, headings, bounds = _anchored(
         stems.indptr, stems.indices, stems.data, terms["anchor_bounds"], terms["anchored"],
         terms["owners"], terms["bounds"], terms["stems"], terms["rarity"], batch.shape[1],
     )  # fmt: skip
-    return csr(*found, batch.shape[1])
+    return csr(strengths, headings, bounds, batch.shape[1])
 
 
 def coverage(batch: Batch, pairs: Matrix) -> Array:

@@ -17,7 +17,7 @@ class DictionaryLookup(Rule):
     places = (mentions.IN_TITLE, mentions.IN_ABSTRACT)
 
     def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
-        found = mentions.fields(batch.mentions)[:, list(self.places)].any(axis=1)
+        found = mentions.fields(batch.mentions)[:, self.places].max(axis=1) > 0
         return keep_entries(with_data(batch.mentions, found.astype(np.float32)), found)
 
     def explain(self, model: Arrays, batch: Batch, heading: int) -> list[str]:

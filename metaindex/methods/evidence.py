@@ -116,7 +116,6 @@ def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> l
     return [
         _squashed(facts[:, analyzer.TITLE_WORDS], 12),
         _squashed(facts[:, analyzer.ABSTRACT_WORDS], 200),
-        facts[:, analyzer.HAS_JOURNAL],
         facts[:, analyzer.HAS_AGE],
         np.sqrt(facts[:, analyzer.YOUNGEST] / 120),
         facts[:, analyzer.OLDEST] / 120,

@@ -35,7 +35,8 @@ def heaps_matrix(values: Array, ids: Array, columns: int) -> Matrix:
 def highest_in_rows(matrix: Matrix, count: int) -> Matrix:
     """Each row's `count` highest positive entries."""
     data = matrix.data.astype(np.float32, copy=False)
-    kept = csr(*_highest(matrix.indptr, matrix.indices, data, count), matrix.shape[1])
+    values, columns, bounds = _highest(matrix.indptr, matrix.indices, data, count)
+    kept = csr(values, columns, bounds, matrix.shape[1])
     kept.sort_indices()
     return kept
 

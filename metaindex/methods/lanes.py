@@ -7,10 +7,12 @@ whichever instruction set the machine has.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
 
 FUSE = ("contract",)
+# Callers leave out each function's first argument, which a type checker cannot know.
+intrinsic: Any = extending.intrinsic
 
 
 class Lanes(types.Type):

@@ -13,6 +13,8 @@ from metaindex.arrays import (
     row_numbers,
     with_data,
 )
+from metaindex.mesh.tree import Tree
+from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.corpus import Corpus
 from metaindex.methods.heaps import highest_in_rows
 from metaindex.methods.pairs import values_at
@@ -46,36 +48,49 @@ def count_statistics(corpus: Corpus) -> Arrays:
     matched, right = (
         np.bincount(cells, cases, size).reshape(-1, 5) for cases in (counted, is_right)
     )
+    precision, of_relatives = _match_precision(matched, right, corpus.vocabulary)
     return {
         "matched": matched.astype(np.float32),
-        "precision": _match_precision(matched, right),
-        "of_headings": _heading_measures(corpus, matched.sum(axis=1), right.sum(axis=1)),
+        "precision": precision,
+        "of_headings": _heading_measures(
+            corpus, matched.sum(axis=1), right.sum(axis=1), of_relatives
+        ),
         **pack("associations", _strongest_links(features, labels, HEADINGS_PER_FEATURE)),
         **pack("companions", _strongest_links(Matrix(labels.T), labels, COMPANIONS, square=True)),
     }
 
 
-def _heading_measures(corpus: Corpus, matched: Array, right: Array) -> Array:
+def _heading_measures(corpus: Corpus, matched: Array, right: Array, of_relatives: Array) -> Array:
     """How common each heading is, and how far its mentions and its use go together."""
     columns = [
         np.log1p(corpus.positives) / np.log1p(len(corpus) + 1),
         1 / (1 + corpus.positives),
         (right + 0.7) / (corpus.positives + 1),
         np.sqrt((right + 0.3) / (matched + 1)),
+        of_relatives / (1 + of_relatives),
     ]
     return np.column_stack(columns).astype(np.float32)
 
 
-def _match_precision(matched: Array, right: Array) -> Array:
+def _match_precision(matched: Array, right: Array, vocabulary: Vocabulary) -> tuple[Array, Array]:
     """For each heading and strength of mention, how often it proved right.
 
-    With few cases it leans on the heading's other mentions, and then on all rare headings.
+    With few cases it leans on the heading's other mentions, then on its siblings' in the tree,
+    then on all rare headings. Also gives how the siblings' mentions compare with the usual.
     """
     is_rare = matched.sum(axis=1) <= 20
     usual = (right[is_rare].sum(axis=0) + 0.5) / (matched[is_rare].sum(axis=0) + 1)
-    tendency = (right.sum(axis=1) + 1) / (matched @ usual + 1)
+    observed, foreseen = right.sum(axis=1), matched @ usual
+    parents, share = pattern(Tree(vocabulary).parents), 1 / (1 + foreseen / 3)
+    family = [
+        parents @ (parents.T @ (share * own)) - share * own * parents.sum(axis=1)
+        for own in (observed, foreseen)
+    ]
+    of_relatives = (np.maximum(family[0], 0) + 2) / (family[1] + 2)
+    tendency = (observed + 1.5 * of_relatives) / (foreseen + 1.5)
     expected = np.minimum(usual * tendency[:, None], 0.95)
-    return ((right + SMOOTHING * expected) / (matched + SMOOTHING)).astype(np.float32)
+    precision = (right + SMOOTHING * expected) / (matched + SMOOTHING)
+    return precision.astype(np.float32), of_relatives
 
 
 def _strongest_links(causes: Matrix, labels: Matrix, count: int, square: bool = False) -> Matrix:

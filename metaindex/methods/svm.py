@@ -106,16 +106,18 @@ class Svm(SharedFoldsMethod):
         lanes_off = 1 << own_lanes | np.append(np.uint8(0), candidates.data)[places] * ~is_positive
         is_silent = ~is_positive & corpus.predates(own_rows, headings[row_numbers(entries.indptr)])
         lanes_off[is_silent | (entries.indices >= len(corpus))] = (1 << LANES) - 1
-        margins, *weights = train_headings(
+        margins, weights, columns, bounds = train_headings(
             vectors.indptr, vectors.indices, vectors.data, vectors.shape[1], entries.indptr,
             entries.indices, np.where(is_positive, 1, -1).astype(np.float32), lanes_off, own_lanes,
             headings.astype(np.int64) + corpus.seed, float(self.penalty), self.passes,
             float(self.least_weight),
         )  # fmt: skip
+        stored = csr(weights, columns, bounds, vectors.shape[1] + 1)
+        stored.sort_indices()
         in_order = np.empty(candidates.nnz + 1, np.float16)
         in_order[places] = margins
         return {
-            **pack("weights", csr(*weights, vectors.shape[1] + 1)),
+            **pack("weights", stored),
             "learned": headings,
             "margins": in_order[1:],
             "part_bounds": candidates.indptr[examples["part_bounds"]],
@@ -160,15 +162,36 @@ def _score_pairs(
     dense = np.zeros(width, np.float32)
     for model in range(len(learned)):
         first, last = pair_bounds[learned[model]], pair_bounds[learned[model] + 1]
-        if first == last:
+        start, stop = np.int64(bounds[model]), np.int64(bounds[model + 1])
+        if first == last or start == stop:
             continue
-        own = range(np.uint64(bounds[model]), np.uint64(bounds[model + 1]))
-        for entry in own:
+        # For a citation or two, finding their few weights is quicker than laying out all of them.
+        if (last - first) * 2_000 < stop - start:
+            laid_out = _entries_of(columns, start, stop, indptr, indices, rows[first:last])
+        else:
+            laid_out = np.arange(start, stop)
+        for entry in laid_out:
             dense[np.uint32(columns[entry])] = weights[entry]
         for pair in range(first, last):
             margin = dense[width - 1]
             for entry in range(np.uint64(indptr[rows[pair]]), np.uint64(indptr[rows[pair] + 1])):
                 margin += dense[np.uint32(indices[entry])] * data[entry]
             margins[places[pair]] = margin
-        for entry in own:
+        for entry in laid_out:
             dense[np.uint32(columns[entry])] = 0
+
+
+@kernel
+def _entries_of(
+    columns: Array, start: int, stop: int, indptr: Array, indices: Array, rows: Array
+) -> Array:
+    """Entries from `start` to `stop` that include the bias and the features of these rows."""
+    found = [stop - 1]
+    for row in rows:
+        for feature in indices[indptr[row] : indptr[row + 1]]:
+            low, high = start, stop - 1
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if columns[middle] < feature else (low, middle)
+            found.append(low)
+    return np.array(found, np.int64)

@@ -97,25 +97,16 @@ class Tallier:
             counts[f"tp/{name}"] = _by_bucket(keep_entries(assigned, right), buckets)
             counts[f"fp/{name}"] = _by_bucket(keep_entries(assigned, ~right), buckets)
 
-        missed = np.zeros(len(batch))
-        if self.counts_unknown:
-            missed = np.bincount([row for row, _ in unknown], minlength=len(batch))
+        missed_rows = np.array([row for row, _ in unknown if self.counts_unknown], int)
+        missed = np.bincount(missed_rows, minlength=len(batch))
         ranked = _judged(keep_columns(batch.scores[indexer.default], indexer.headings), gold, batch)
         sums = self._citation_sums(selected, ranked, gold, missed)
         counts |= {name: np.bincount(buckets, values, BUCKETS) for name, values in sums.items()}
         kinds = np.asarray(pc.index_in(citations["indexing_method"], pa.array(INDEXING)))
-        columns = (
-            None,
-            sums["right"],
-            sums["assigned"] - sums["right"],
-            np.diff(gold.indptr) + missed,
-        )
-        counts["indexing"] = np.column_stack(
-            [np.bincount(kinds, c, len(INDEXING)) for c in columns]
-        )
+        wrong, wanted = sums["assigned"] - sums["right"], np.diff(gold.indptr) + missed
+        counts["indexing"] = _by_group(kinds, len(INDEXING), sums["right"], wrong, wanted)
         bins = np.minimum(ranked.data * SCORE_BINS, SCORE_BINS - 1).astype(int)
-        columns = (None, values_at(ranked, gold), ranked.data)
-        counts["scores"] = np.column_stack([np.bincount(bins, c, SCORE_BINS) for c in columns])
+        counts["scores"] = _by_group(bins, SCORE_BINS, values_at(ranked, gold), ranked.data)
         return Tally(counts, left_out, Counter((int(buckets[row]), name) for row, name in unknown))
 
     @cached_property
@@ -174,3 +165,8 @@ def _by_bucket(matrix: Matrix, buckets: Array) -> Matrix:
     return from_entries(
         np.ones(matrix.nnz, np.int32), rows, matrix.indices, (BUCKETS, matrix.shape[1])
     )
+
+
+def _by_group(groups: Array, size: int, *values: Array) -> Array:
+    """A row for each group: its number of members, then the sum of each of `values`."""
+    return np.column_stack([np.bincount(groups, own, size) for own in (None, *values)])

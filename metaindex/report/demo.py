@@ -10,7 +10,7 @@ from metaindex.model.indexer import Indexer
 from metaindex.pipeline import opening, storage
 from metaindex.pipeline.ingest import ingest, loaded_files
 from metaindex.pipeline.score import score
-from metaindex.pipeline.split import is_labelled
+from metaindex.pipeline.split import is_labelled, split_by_date
 from metaindex.pipeline.tables import CITATIONS
 from metaindex.pipeline.train import train
 from metaindex.pipeline.workspace import Workspace
@@ -61,12 +61,13 @@ def run_demo(uri: str) -> dict[str, Any]:
 
 
 def _example(workspace: Workspace, indexer: Indexer) -> dict[str, Any]:
-    """The newest indexed citation with an abstract, beside what NLM's indexer gave it."""
+    """The first held-out citation with an abstract, beside what NLM's indexer gave it."""
     citations = workspace.read(CITATIONS).where(is_labelled())
-    usable = citations.where("abstract != '' AND indexing_method = 'human'")
-    newest = usable.orderBy("date", "pmid", ascending=False).limit(1).toArrow()
-    (record,), names = newest.to_pylist(), indexer.vocabulary.names
-    _, headings, scores, _ = indexer.predict(newest).in_order()
+    training = split_by_date(citations, ["human"], HOLDOUT).training
+    held_out = citations.where("abstract != ''").join(training, "pmid", "left_anti")
+    first = held_out.orderBy("date", "pmid").limit(1).toArrow()
+    (record,), names = first.to_pylist(), indexer.vocabulary.names
+    _, headings, scores, _ = indexer.predict(first).in_order()
     found = {names[heading]: float(s) for heading, s in zip(headings, scores, strict=True)}
     rows = [
         {

@@ -1,6 +1,5 @@
 """The settings of a training run, and the profiles that supply them."""
 
-import dataclasses
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -85,7 +84,7 @@ class Settings(BaseModel):
     def _options_of(self, name: str) -> dict[str, Any]:
         """With defaults filled in, so that a stored model does not change when they do."""
         kind, given = method_class(name), self.options.get(name, {})
-        known = [f.name for f in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+        known: list[str] = list(getattr(kind, "__dataclass_fields__", ()))
         if stray := [option for option in given if option not in known]:
             offered = ", ".join(known) or "none"
             raise InputError(f"options.{name}.{stray[0]}: no such option; there are: {offered}")

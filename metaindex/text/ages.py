@@ -16,18 +16,19 @@ UNIT = r"(?:y(?:ea)?rs?|y|mo(?:nth)?s?|w(?:ee)?ks?|days?|hours?)\b"
 TO = r"-|\u2013|to|and|through"
 PLUS_MINUS = r"\+/-|\+-|±|[(\[,]\s?sd\s?[=:,]?"
 QUANTITY = (
-    rf"(?P<first>{NUMBER})[\s-]?(?P<first_unit>{UNIT})?\s?"
-    rf"(?:(?:(?P<spread>{PLUS_MINUS})|{TO})\s?(?P<second>{NUMBER})[)\]]?[\s-]?(?P<unit>{UNIT})?)?"
+    rf"(?P<first>{NUMBER})(?:[\s-]?(?P<first_unit>{UNIT}))?"
+    rf"(?:(?:-?\s)?(?:(?P<spread>{PLUS_MINUS})|{TO})\s?(?P<second>{NUMBER})[)\]]?"
+    rf"(?:[\s-]?(?P<unit>{UNIT}))?)?"
 )
 # "aged 18 to 65 years", "mean age was 54 +/- 9", and a "range" that follows either.
 AFTER_CUE = re.compile(rf"(?P<lead>[^.;\d]{{0,45}}?){QUANTITY}(?P<tail>\s?%|\s?(?:or|and) \w+)?")
-# "a 54-year-old", "6 to 12 months of age"
-BEFORE_CUE = re.compile(rf"{QUANTITY}[\s-]?$")
+# "a 54-year-old", "6 to 12 months of age", "65 years or older"
+BEFORE_CUE = re.compile(rf"{QUANTITY}(?:[\s-]| or | and )?$")
 # Each pattern opens with a literal, which lets the engine skip ahead quickly.
 AGE_CUE = re.compile(r"age(?<![a-z]age)[ds]?\b")
-OLD_CUE = re.compile(r"old(?<![a-z]old)s?\b")
-OLDER = re.compile(r"older|over|above|more than|at least|greater|>|≥")
-YOUNGER = re.compile(r"younger|under|below|less|<|≤")
+OLD_CUE = re.compile(r"old(?<![a-z]old)(?:s|er)?\b")
+OLDER = re.compile(r"\b(?:older|over|above|more than|at least|greater)\b|>|≥")
+YOUNGER = re.compile(r"\b(?:younger|under|below|less)\b|<|≤")
 
 
 class Age(NamedTuple):
@@ -71,9 +72,9 @@ def _leads_to_age(match: re.Match[str]) -> bool:
 
 
 def _quantity_before(text: str, end: int) -> Iterator[tuple[re.Match[str], str]]:
-    match = BEFORE_CUE.search(text, max(0, end - 28), end)
+    match = BEFORE_CUE.search(text, max(0, end - 32), end)
     if match and (match["unit"] or match["first_unit"]):
-        yield match, text[max(0, match.start() - 14) : end + 18].replace("old ", " ")
+        yield match, text[max(0, match.start() - 14) : end + 18]
 
 
 def _age(match: re.Match[str], context: str) -> Age | None:

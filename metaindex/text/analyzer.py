@@ -32,7 +32,7 @@ from metaindex.text.tokens import Tokens, keys_of, tokenize
 # Flags in the `ages` matrix.
 STATED_AGE, ESTIMATED_AGE = 1, 2
 # Columns of `facts`.
-TITLE_WORDS, ABSTRACT_WORDS, HAS_JOURNAL, HAS_AGE, YOUNGEST, OLDEST, YEAR = range(7)
+TITLE_WORDS, ABSTRACT_WORDS, HAS_AGE, YOUNGEST, OLDEST, YEAR = range(6)
 # An age or a source counts as a word used this many times.
 STRESS = 3
 ADDRESS_TAIL = re.compile(r"(electronic address:)?\s*\S+@.*|[\d.]")
@@ -149,9 +149,8 @@ def source_features(citations: pa.Table) -> list[tuple[int, str]]:
 
 
 def _facts(citations: pa.Table, tokens: Tokens, stated: Sequence[list[Age]]) -> Array:
-    facts = np.zeros((len(citations), 7), np.float32)
+    facts = np.zeros((len(citations), 6), np.float32)
     facts[:, [TITLE_WORDS, ABSTRACT_WORDS]] = np.diff(tokens.bounds).reshape(-1, 2)
-    facts[:, HAS_JOURNAL] = [bool(journal) for journal in citations["journal"].to_pylist()]
     facts[:, YEAR] = [date.year if date else 0 for date in citations["date"].to_pylist()]
     for row, ages in enumerate(stated):
         if ages:

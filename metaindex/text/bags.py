@@ -39,7 +39,8 @@ def bag_of_tokens(tokens: Tokens, forms: Sequence[str]) -> Bag:
     form_keys = keys_of(forms)
     keys = np.unique(form_keys[form_keys != keys_of([""])[0]])
     columns = lookup(keys, form_keys)[tokens.ids]
-    return Bag(keys, csr(*_count(columns, tokens.gaps, tokens.bounds, len(keys)), len(keys)))
+    entries, indices, indptr = _count(columns, tokens.gaps, tokens.bounds, len(keys))
+    return Bag(keys, csr(entries, indices, indptr, len(keys)))
 
 
 def bigrams_of(tokens: Tokens) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """Finds terms in texts, as whole words, with an Aho-Corasick automaton.
 
-The stored form is arrays. Each batch gets a small automaton of only those terms whose words all
-occur in it, so a million terms cost nothing to load and one abstract is matched at once.
+The stored form is arrays. Each batch gets a small automaton of only those terms whose pairs of
+words all occur in it, so a million terms cost nothing to load and one abstract is matched at once.
 """
 
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class TermMatcher:
         term lacks."""
         numbers = lookup(self.arrays["keys"], keys_of(tokens.lookup_forms))
         symbols, token_at, _ = _symbols(tokens, numbers, separate=True)
-        automaton = self._automaton(np.unique(numbers[numbers >= 0]))
+        automaton = self._automaton(np.unique(numbers[numbers >= 0]), symbols)
         hits = chain.from_iterable(automaton.iter(_spell(symbols)) if len(automaton) else ())
         last_characters, phrases = np.fromiter(hits, np.int64).reshape(-1, 2).T
         last = last_characters // WIDTH
@@ -74,13 +74,13 @@ class TermMatcher:
         text = np.searchsorted(tokens.bounds, start, side="right") - 1
         return Matches(text, start, end, phrases, longest)
 
-    def _automaton(self, words_present: Array) -> ahocorasick.Automaton:
+    def _automaton(self, words_present: Array, symbols: Array) -> ahocorasick.Automaton:
         words, bounds = self.arrays["words"], self.arrays["bounds"]
         anchors = self.arrays["anchor_bounds"]
         anchored = self.arrays["anchored"][
             spans(anchors[words_present], anchors[words_present + 1])
         ]
-        phrases = anchored[_complete(anchored, words, bounds, words_present, len(anchors))]
+        phrases = anchored[_possible(anchored, words, bounds, symbols)]
         spelled = _spell(words[spans(bounds[phrases], bounds[phrases + 1])])
         ends = (offsets(bounds[phrases + 1] - bounds[phrases]) * WIDTH).tolist()
         automaton = ahocorasick.Automaton(ahocorasick.STORE_INTS)
@@ -127,17 +127,19 @@ def _spell(symbols: Array) -> str:
 
 
 @kernel
-def _complete(phrases: Array, words: Array, bounds: Array, present: Array, count: int) -> Array:
-    is_present = np.zeros(count, np.bool_)
-    for word in present:
-        is_present[word] = True
-    complete = np.ones(len(phrases), np.bool_)
-    for at in range(len(phrases)):
-        for word in words[bounds[phrases[at]] : bounds[phrases[at] + 1]]:
-            if word != PAUSED and not is_present[word]:
-                complete[at] = False
+def _possible(phrases: Array, words: Array, bounds: Array, symbols: Array) -> Array:
+    """False for phrases with a pair of words that the text lacks. A few others may slip through."""
+    size = 4 * len(symbols) + 1
+    is_seen = np.zeros(size, np.bool_)
+    for at in range(1, len(symbols)):
+        is_seen[(symbols[at - 1] * 1_000_003 + symbols[at]) % size] = True
+    possible = np.ones(len(phrases), np.bool_)
+    for number in range(len(phrases)):
+        for at in range(bounds[phrases[number]] + 1, bounds[phrases[number] + 1]):
+            if not is_seen[(words[at - 1] * 1_000_003 + words[at]) % size]:
+                possible[number] = False
                 break
-    return complete
+    return possible
 
 
 @kernel

@@ -41,7 +41,9 @@ def test_measures_equal_scikit_learns(seed):
 
 def scipy_p(first, second):
     def t(a, b, axis):
-        return stats.ttest_ind(a, b, axis=axis).statistic
+        """The pooled two-sample t statistic, but for a constant factor."""
+        spread = a.var(axis=axis) * a.shape[axis] + b.var(axis=axis) * b.shape[axis]
+        return (a.mean(axis=axis) - b.mean(axis=axis)) / np.sqrt(spread)
 
     options = {"alternative": "greater", "vectorized": True, "n_resamples": 200_000}
     return stats.permutation_test((first, second), t, **options).pvalue
