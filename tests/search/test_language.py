@@ -111,6 +111,7 @@ def test_sections_switch_many_times_and_prose_is_no_heading():
     ("text", "expected"),
     [
         ("Renal cell cancers (RCC). RCC", "Renal cell cancers (RCC). Renal cell cancers RCC"),
+        ("ER+/HER2-/HER2-low, HER2- or", "ER+/HER2 negative /HER2-low, HER2- or"),
         ("Overall survival (OS). OS, CDK4/6", "Overall survival (OS). OS, CDK4 CDK6"),
         (
             "Antigen-presenting cells (APCs). APC",
