@@ -5,7 +5,7 @@
 
 `grow` repeats a scored workspace's citations and predictions under new PMIDs, and writes a night:
 4,000 new citations, and 16,000 revisions spread evenly over the table, which is the worst case.
-Of those, 1,000 change the text, 3,000 change the headings, and 12,000 change no stored field.
+Of those, 1,000 change the text, up to 3,000 change the headings, and the rest no stored field.
 """
 
 import os

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from urllib.parse import quote
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -25,7 +24,6 @@ from metaindex.progress import note, step
 
 TABLES = [*{t: 0 for m in (tables, model_tables) for t in vars(m).values() if isinstance(t, Table)}]
 BY_MODEL = (MODELS, MAPPING, FOLD_COUNTS)
-INVENTORY = ["path", "length", "isDir", "modificationTime"]
 SMALL_FILE_BYTES = 16 << 20
 SETTINGS = {
     # A revision rewrites the file that holds its citation, so files are kept small.
@@ -106,17 +104,17 @@ def _tidy(
     if not files:
         return
     # Delta decides what is safe to delete, but only among the files that it is told of.
-    base = storage.hadoop(location)[1].toUri().toString()
-    rows = [
-        (
-            base + quote(f.uri.rpartition(f"/tables/{table.name}")[2], "/="),
-            f.size,
-            False,
-            int(1000 * f.modified),
-        )
-        for f in files
-    ]
-    inventory = pa.table(list(zip(*rows, strict=True)), INVENTORY)
+    system, path = storage.hadoop(location)
+    base = system.makeQualified(path).toString()
+    inside = [file.uri.rpartition(f"/tables/{table.name}")[2] for file in files]
+    inventory = pa.table(
+        {
+            "path": [base + name for name in inside],
+            "length": [file.size for file in files],
+            "isDir": [False] * len(files),
+            "modificationTime": [int(1000 * file.modified) for file in files],
+        }
+    )
     workspace.spark.createDataFrame(inventory).createOrReplaceTempView("metaindex_inventory")
     workspace.spark.sql(
         f"VACUUM {_name(workspace, table)} USING INVENTORY (SELECT * FROM metaindex_inventory)"

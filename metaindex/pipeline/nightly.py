@@ -33,10 +33,12 @@ def nightly(
     allow_gaps: bool = False,
 ) -> NightlySummary:
     """A refused or missing file holds nothing up, and takes its proper place when it comes."""
+    # Listed first, so that Spark starts with the connector that the folder needs.
+    files = _files_in(folder)
     with workspace.job("nightly") as run:
         run.inputs.append(folder)
         with run.timed("ingest"):
-            loaded = ingest_files(workspace, _files_in(folder))
+            loaded = ingest_files(workspace, files)
         with run.timed("score"):
             scoring = score(workspace, point=point, imports=imports)
         gaps = missing_files(read_table(workspace, FILES)["nlm_number"].to_pylist())

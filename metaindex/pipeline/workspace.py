@@ -74,7 +74,8 @@ class Workspace:
                 storage.write_text(stamp, json.dumps({"format": FORMAT_VERSION}))
             found = int(json.loads(storage.read_text(stamp))["format"])
         except OSError as error:
-            raise WorkspaceError(f"{uri}: cannot be a workspace ({error.strerror})") from None
+            cause = error.strerror or str(error)
+            raise WorkspaceError(f"{uri}: cannot be a workspace ({cause})") from None
         except Py4JJavaError as error:
             cause = str(error.java_exception.toString()).splitlines()[0]
             raise WorkspaceError(f"{uri}: cannot be reached ({cause})") from None

@@ -118,10 +118,7 @@ def test_overrides_and_a_new_mesh_year_reach_every_way_of_running_the_model(work
     held_out = baseline()[TRAINED:LABELLED]
     gold = {(c.pmid, ui) for c in held_out for ui in c.heading_uis if ui != deleted}
     assigned = {h[:2] for h in after if h[0] in {c.pmid for c in held_out}}
-    file = write_pubmed(tmp_path / "held.xml", [
-        c._replace(heading_names=["" if ui == deleted else ui for ui in c.heading_uis])
-        for c in held_out
-    ])  # fmt: skip
+    file = write_pubmed(tmp_path / "held.xml", held_out)
     result = opening.evaluate(opening.open_model(workspace.uri), None, [str(file)])["selection"]
     assert (result["tp"], result["fp"]) == (len(assigned & gold), len(assigned - gold))
     assert result["positives"] == len(gold)

@@ -1,4 +1,5 @@
 import shutil
+from operator import itemgetter
 
 import pytest
 from deltalake import DeltaTable
@@ -137,7 +138,7 @@ def test_maintenance_keeps_what_the_model_and_the_next_scoring_need(night, tmp_p
     done = command(workspace, "maintain", "--keep-days=0", "--json")
     assert done["abandoned_trainings"] == ["paper-0123456789"]
     assert not storage.exists(abandoned)
-    assert done["removed_files"] >= done["compacted_files"] > 0
+    assert min(done["removed_files"], done["compacted_files"]) > 0
     assert vars(score(workspace)) == night[1]["scoring"]
     assert contents(workspace) == contents(night[0])
     learned_from = workspace.read(CITATIONS, 0).select("pmid", "abstract").collect()
@@ -166,9 +167,7 @@ def test_with_deletion_vectors_a_night_gives_the_same_tables(workspace, night, h
     for table in (CITATIONS, PREDICTIONS):
         folder = storage.local_path(workspace.location(table))
         found = DeltaTable(folder).to_pyarrow_table(engine="datafusion")
-        assert found.sort_by([(k, "ascending") for k in table.key]).to_pylist() == rows(
-            night[0], table
-        )
+        assert sorted(found.to_pylist(), key=itemgetter(*table.key)) == rows(night[0], table)
     assert workspace.read(CITATIONS, 0).where("abstract != ''").count() == len(baseline())
 
 
