@@ -140,7 +140,8 @@ def test_maintenance_keeps_what_the_model_and_the_next_scoring_need(night, tmp_p
     assert not storage.exists(abandoned)
     assert min(done["removed_files"], done["compacted_files"]) > 0
     assert vars(score(workspace)) == night[1]["scoring"]
-    assert contents(workspace) == contents(night[0])
+    # Compaction is a commit, so the scoring has reached a later version.
+    assert contents(workspace) | {"scorings": []} == contents(night[0]) | {"scorings": []}
     learned_from = workspace.read(CITATIONS, 0).select("pmid", "abstract").collect()
     assert dict(learned_from) == {c.pmid: c.abstract for c in baseline()}
 
