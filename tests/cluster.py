@@ -136,11 +136,6 @@ class Cluster(ExitStack):
         (script := self.driver / "together.py").write_text(TOGETHER)
         return self.submit(script, CHECKOUT / "jobs", json.dumps(commands), name="together")
 
-    def run(self, job, *arguments):
-        assert self.submit(job, *arguments).wait(280) == 0, self.log(job)[-4000:]
-        for ended in self.folder.glob("worker-?/app-*"):
-            shutil.rmtree(ended, ignore_errors=True)
-
     def upload(self, file, key):
         with self.s3.open_output_stream(f"{BUCKET}/{key}", compression=None) as stream:
             stream.write(file.read_bytes())

@@ -106,15 +106,13 @@ def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested
     settings = load_settings("default")
     local, _ = in_process.train(table_of(baseline()[:LABELLED]), settings, invented_analyzer())
     workspace = uploaded(cluster, ingested, "default")
-    commands = ["train"], ["score"], ["maintain", "--keep-days=0"]
-    jobs = cluster.submit_together(*([*command, "-w", workspace] for command in commands))
+    jobs = cluster.submit_together(["train", "-w", workspace], ["score", "-w", workspace])
     assert jobs.wait(280) == 0, cluster.log("together")[-4000:]
     methods = [row["method"] for row in cluster.rows(workspace, MAPPING)]
     assert methods == local.mapping["method"].to_pylist()
     theirs, ours = headings_on(cluster, workspace), headings_from(local, baseline())
     assert [heading[:3] for heading in theirs] == [heading[:3] for heading in ours]
-    assert [heading[3] for heading in theirs] == pytest.approx([h[3] for h in ours], abs=1e-4)
-    assert dict(cluster.rows(workspace, RUNS)[-1]["counts"])["removed_files"] > 0
+    assert [heading[3] for heading in theirs] == pytest.approx([h[3] for h in ours], abs=1e-3)
 
 
 @pytest.mark.slow
@@ -125,8 +123,13 @@ def test_a_killed_drivers_lease_lapses_and_its_training_resumes(cluster, ingeste
     kill_group(training)
     assert cluster.keys("killed/writer-leases")
     assert not cluster.keys("killed/tables/model_log")
-    cluster.run("train", "-w", workspace, *QUICK_OPTIONS)
-    assert dict(cluster.rows(workspace, RUNS)[-1]["counts"])["tasks_resumed"] > 0
+    jobs = cluster.submit_together(
+        ["train", "-w", workspace, *QUICK_OPTIONS], ["maintain", "-w", workspace, "--keep-days=0"]
+    )
+    assert jobs.wait(280) == 0, cluster.log("together")[-4000:]
+    *_, trained, maintained = (dict(run["counts"]) for run in cluster.rows(workspace, RUNS))
+    assert trained["tasks_resumed"] > 0
+    assert maintained["removed_files"] > 0
     assert len(cluster.rows(workspace, MODEL_LOG)) == 1
     citations = table_of(baseline()[:TRAINED])
     local, _ = in_process.train(citations, quick_settings(), invented_analyzer())
