@@ -32,7 +32,8 @@ def data_files(workspace: Workspace, table: Table, model: str | None = None) -> 
                 with direct[0].open_input_file(direct[1]) as file:
                     yield pq.ParquetFile(file)
             else:
-                with storage.local_copy(uri) as path, path.open("rb") as file:
+                # With a Python file, Arrow's threads can abort the process as it exits.
+                with storage.local_copy(uri) as path, pa.OSFile(str(path)) as file:
                     yield pq.ParquetFile(file)
 
 
