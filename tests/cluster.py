@@ -98,6 +98,8 @@ class Cluster(ExitStack):
         (self.driver / "tmp").mkdir(parents=True)
         kept = ("PATH", "HOME", "JAVA_HOME", "LANG")
         self.environment = {name: os.environ[name] for name in kept if name in os.environ}
+        # With another choice of BLAS kernels, the networks would round differently.
+        self.environment |= {n: v for n, v in os.environ.items() if n.startswith("OPENBLAS_")}
         self.environment |= {"SPARK_LOCAL_IP": HOST, "AWS_EC2_METADATA_DISABLED": "true"}
 
     def start(self):

@@ -112,7 +112,7 @@ def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested
     assert methods == local.mapping["method"].to_pylist()
     theirs, ours = headings_on(cluster, workspace), headings_from(local, baseline())
     assert [heading[:3] for heading in theirs] == [heading[:3] for heading in ours]
-    assert [heading[3] for heading in theirs] == pytest.approx([h[3] for h in ours], abs=1e-3)
+    assert [heading[3] for heading in theirs] == pytest.approx([h[3] for h in ours], abs=1e-6)
 
 
 @pytest.mark.slow
