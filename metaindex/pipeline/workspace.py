@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 STAMP = "workspace.json"
+SEARCH, SEARCH_POINTER = "search", "current.json"
 # Emptied by every job, so it has a name that no folder of the user's would have.
 SCRATCH = "metaindex-scratch"
 OVERRIDES = "overrides.toml"
@@ -104,6 +105,7 @@ class Workspace:
             in_a_table
             or top in (STAMP, SCRATCH, "writer.lock", "writer-leases", OVERRIDES)
             or in_training
+            or (top == SEARCH and storage.exists(self.path(SEARCH, SEARCH_POINTER)))
         )
 
     def location(self, table: Table) -> str:

@@ -13,11 +13,11 @@ from pathlib import Path
 from metaindex.cache import cache_dir
 from metaindex.errors import WorkspaceError
 from metaindex.pipeline import storage
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.workspace import SEARCH, SEARCH_POINTER, Workspace
 
 # Raise this when fields or analysis change: queries must be analysed as the documents were.
 FORMAT_VERSION = 1
-FOLDER, POINTER, MANIFEST = "search", "current.json", "manifest.json"
+FOLDER, POINTER, MANIFEST = SEARCH, SEARCH_POINTER, "manifest.json"
 KNOWLEDGE = "knowledge.sqlite"
 REINDEX = "run `metaindex search index`"
 
