@@ -45,8 +45,8 @@ def train_lanes(
                 moved |= updated != dual
             if moved:
                 step = load(steps, 0, LANES)
-                start = bias_column * LANES
-                store(weights, start, add_scaled(load(weights, start, LANES), step, 1))
+                bias = bias_column * LANES
+                store(weights, bias, add_scaled(load(weights, bias, LANES), step, 1))
                 for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
                     start = np.int64(indices[entry]) * LANES
                     store(
