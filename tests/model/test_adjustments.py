@@ -27,7 +27,7 @@ CITATIONS = invented_citations(80, seed=3, first_pmid=900)
 
 
 def trained(listed=None, **changes):
-    settings = load_settings("default", {"boost_check_tags": False, "folds": 3} | changes)
+    settings = load_settings("default", {"folds": 3} | changes)
     citations = table_of(invented_citations(300))
     indexer, _ = in_process.train(citations, settings, invented_analyzer(), listed)
     return ModelFile(indexer.manifest, indexer.parts)
