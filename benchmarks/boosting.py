@@ -64,7 +64,7 @@ def weka(folder: Path, training: Corpus, testing: Corpus, heading: int) -> tuple
     said = run(
         "java", "-Dweka.packageManager.offline=true", "-cp", folder / "target/dependency/*",
         "weka.classifiers.meta.AdaBoostM1", "-t", folder / "train.arff", "-T", folder / "test.arff",
-        "-o", "-v", "-I", 10, "-W", "weka.classifiers.trees.J48", "--", "-M", 5, "-C", 0.25,
+        "-v", "-I", 10, "-W", "weka.classifiers.trees.J48", "--", "-M", 5, "-C", 0.25,
     )  # fmt: skip
     (_, fp), (fn, tp) = (map(int, row) for row in re.findall(r"(\d+) +(\d+) \|", said)[-2:])
     return float(re.search(r"build model: ([\d.]+)", said)[1]), 2 * tp / (2 * tp + fp + fn)
@@ -84,7 +84,7 @@ def compare(name: str, peer: tuple[float, float], ours: tuple[float, float]) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=["scikit-learn", "weka"])
-    parser.add_argument("--tags", nargs="+", default=["Humans", "Female", "Animals", "Adult"])
+    parser.add_argument("--tags", nargs="+", default=["Humans", "Female", "Animals", "Rats"])
     options = parser.parse_args()
     training, testing = split_corpus(3_000 if options.peer == "weka" else 20_000, 10_000)
     print_header("Tag", options.peer, "metaindex", "Ratio", f"F, {options.peer}", "F, metaindex")

@@ -16,7 +16,6 @@ EXPERIMENTS = {
     "no-guard": "--holdout 0 --set guard=false",
     "boosted": "--holdout 0 --set boost_min_positives=100",
     "check-tags": "--headings check-tags",
-    "check-tags-no-holdout": "--headings check-tags --holdout 0",
 }
 
 

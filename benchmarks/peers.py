@@ -94,7 +94,7 @@ def counts_at(cutoff: float, scores: Matrix, gold: Matrix) -> Counts:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", default=sys.executable)
-    parser.add_argument("--systems", nargs="+", default=["metaindex", *NAMES])
+    parser.add_argument("--systems", nargs="+", default=["metaindex", "annif", "bonsai"])
     options, vocabulary = parser.parse_args(), read_vocabulary()
     print_header("System", "Micro-F", "Macro-F", "Check tags", "L1000", "Training", "Indexing")
     for system in options.systems:

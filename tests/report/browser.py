@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import count
 
 FLAGS = (
-    "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --remote-debugging-pipe"
+    "--headless --disable-gpu --disable-dev-shm-usage --remote-debugging-pipe"
     " --no-first-run --no-proxy-server --disable-background-networking --disable-component-update"
     " --hide-scrollbars"
 )
@@ -66,6 +66,8 @@ class Page:
 def open_page(chromium):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         own = [f"--user-data-dir={profile}", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        # As root, Chromium will not start with its sandbox.
+        own += ["--no-sandbox"] * (os.geteuid() == 0)
         command = ["sh", "-c", LAUNCH, "sh", chromium, *FLAGS.split(), *own]
         # Chromium ends when its pipe is closed.
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
