@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 
+from metaindex.arrays import end_to_end
 from metaindex.formats.citations import to_batches
 from metaindex.formats.inputs import read_files
 from metaindex.formats.mesh import read_mesh
@@ -22,7 +23,7 @@ from metaindex.formats.streams import open_bytes
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.corpus import Corpus
 from metaindex.text.analyzer import Analyzer
-from metaindex.text.batch import Batch, Featurizer
+from metaindex.text.batch import Batch, Featurizer, census_of
 
 DATA = Path(os.environ.get("METAINDEX_DATA") or Path(__file__).resolve().parents[2] / "shared/data")
 MESH = DATA / "mesh/desc2024.xml.gz"
@@ -30,8 +31,8 @@ TRAIN, TEST = DATA / "medline/train", DATA / "medline/test"
 L1000 = DATA / "medline/mti/L1000.xml.gz"
 
 
-def read_table(path: Path) -> pa.Table:
-    return pa.Table.from_batches(list(to_batches(read_files([str(path)]))))
+def read_table(*paths: Path) -> pa.Table:
+    return pa.Table.from_batches(list(to_batches(read_files(list(map(str, paths))))))
 
 
 def read_vocabulary() -> Vocabulary:
@@ -39,13 +40,20 @@ def read_vocabulary() -> Vocabulary:
         return Vocabulary.from_records(read_mesh(stream, MESH.name))
 
 
-def split_corpus(training: int, testing: int) -> tuple[Corpus, Corpus]:
-    """Two random, disjoint samples of the training citations, with their features."""
-    table, analyzer = read_table(TRAIN), Analyzer.build(read_vocabulary())
+def split_corpus(
+    training: int, testing: int, paths: Sequence[Path] = (TRAIN,)
+) -> tuple[Corpus, Corpus]:
+    """Two random, disjoint samples of the citations, with their features."""
+    table, analyzer = read_table(*paths), Analyzer.build(read_vocabulary())
     table = table.take(np.random.default_rng(0).permutation(len(table))[: training + testing])
-    analyses = [analyzer.analyze(table.slice(0, training)), analyzer.analyze(table.slice(training))]
-    featurizer = Featurizer.build(analyzer, analyses[:1])
-    batch = Batch(featurizer, table, featurizer.stack(analyses))
+    known, unseen = (
+        [analyzer.analyze(part.slice(at, 10_000)) for at in range(0, len(part), 10_000)]
+        for part in (table.slice(0, training), table.slice(training))
+    )
+    featurizer = Featurizer.build(analyzer, [census_of(analysis) for analysis in known])
+    pieces = list(end_to_end(map(featurizer.features, known + unseen)))
+    arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    batch = Batch(featurizer, table, arrays)
     corpus = Corpus(batch, analyzer.vocabulary.labels(table)[0])
     return corpus.take(np.arange(training)), corpus.take(np.arange(training, len(table)))
 

@@ -1,6 +1,6 @@
 """Array types and helpers that every layer of the core shares."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numba
@@ -99,6 +99,15 @@ def lookup(sorted_keys: Array, keys: Array) -> Array:
     return np.where(sorted_keys[found] == keys, found, -1).astype(np.int32)
 
 
+@kernel
+def first_at_least(ascending: Array, low: int, high: int, value: int) -> int:
+    """A search between two places, which spares a kernel the cost of slicing."""
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
+    return low
+
+
 def sigmoid(log_odds: Array) -> Array:
     return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
 
@@ -112,6 +121,46 @@ def pack(name: str, matrix: Matrix) -> Arrays:
 def unpack(name: str, arrays: Mapping[str, Array]) -> Matrix:
     data, indices, indptr = (arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr"))
     return csr(data, indices, indptr, int(arrays[f"{name}.columns"][0]))
+
+
+def unpack_rows(name: str, arrays: Mapping[str, Array], rows: Array) -> Matrix:
+    """Some rows of a packed matrix, which SciPy would copy whole once it has 2**31 entries."""
+    indptr = arrays[f"{name}.indptr"]
+    starts = indptr[rows].astype(np.int64)
+    bounds = offsets(indptr[rows + 1] - starts)
+
+    def gathered(part: str) -> Array:
+        source = arrays[f"{name}.{part}"]
+        target, size = np.empty(bounds[-1], source.dtype), source.itemsize
+        _copy_runs(source.view(np.uint8), starts * size, bounds * size, target.view(np.uint8))
+        return target
+
+    return csr(gathered("data"), gathered("indices"), bounds, int(arrays[f"{name}.columns"][0]))
+
+
+@kernel
+def _copy_runs(source: Array, starts: Array, bounds: Array, target: Array) -> None:
+    for run in range(len(starts)):
+        into, out_of = target[bounds[run] : bounds[run + 1]], source[starts[run] :]
+        for at in range(len(into)):
+            into[at] = out_of[at]
+
+
+def end_to_end(pieces: Iterable[Arrays]) -> Iterator[Arrays]:
+    """Moves the row bounds of packed matrices, so that joining the pieces' arrays stacks them."""
+    ends: dict[str, int] = {}
+    for piece in pieces:
+        moved = {}
+        for name in [name for name in piece if name.endswith(".indptr")]:
+            bounds = piece[name].astype(np.int64)
+            moved[name] = bounds[1:] + ends[name] if name in ends else bounds
+            ends[name] = ends.get(name, 0) + int(bounds[-1])
+        yield piece | moved
+
+
+def chunks(rows: Array, size: int) -> list[Array]:
+    """At least one run of `rows`, and none longer than `size`."""
+    return np.array_split(rows, len(rows) // size + 1)
 
 
 def nest(prefix: str, arrays: Mapping[str, Array]) -> Arrays:

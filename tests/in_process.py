@@ -1,9 +1,14 @@
 """Runs a training in this process, with no Spark, and sums fold counts in plain NumPy."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pyarrow as pa
 
+from metaindex.arrays import end_to_end
 from metaindex.formats.bundle import bundle_bytes, read_bundle
+from metaindex.formats.stacks import open_stack, write_stack
 from metaindex.model.file import MODEL_GROUPS, ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.parallel import single_threaded_blas
@@ -28,6 +33,13 @@ class Store:
     def cached(self, name, build):
         if name not in self.cache:
             self.cache[name] = stored(build())
+        return self.cache[name]
+
+    def stacked(self, name, pieces):
+        if name not in self.cache:
+            with TemporaryDirectory() as folder:
+                write_stack(Path(folder), end_to_end(pieces))
+                self.cache[name] = open_stack(Path(folder))
         return self.cache[name]
 
 

@@ -1,7 +1,7 @@
 """The protocol that every indexing method follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import numpy as np
@@ -10,10 +10,10 @@ from metaindex.arrays import (
     Array,
     Arrays,
     Matrix,
+    chunks,
     from_entries,
     keep_columns,
     keep_entries,
-    pattern,
     row_numbers,
 )
 from metaindex.methods.corpus import Corpus, FoldedCorpus
@@ -21,6 +21,7 @@ from metaindex.methods.plan import Plan, Task
 from metaindex.text.batch import Batch
 
 ROWS_AT_ONCE = 50_000
+DECISIONS = ("rows", "headings")
 
 
 class Method(ABC):
@@ -59,9 +60,15 @@ class Method(ABC):
         """Rough seconds to fit and score each heading once. Long tasks are started first."""
         return 1e-7 * citations * (positives > 0)
 
+    def fitting_costs(self, plan: Plan) -> Array:
+        """`cost` of each of the plan's headings, on the citations that `fit` is given."""
+        share = min(plan.window / plan.citations, 1)
+        positives = np.ceil(share * plan.positives[plan.headings]).astype(int)
+        return self.cost(min(plan.window, plan.citations), positives)
+
     def tasks(self, plan: Plan) -> list[Task]:
         """The cross-validation work: by default, one task for each block of headings and fold."""
-        blocks = plan.heading_blocks(self.cost(plan.citations, plan.positives[plan.headings]))
+        blocks = plan.heading_blocks(self.fitting_costs(plan))
         if not self.by_heading and blocks:
             blocks = [(plan.headings, sum(cost for _, cost in blocks))]
         return [
@@ -74,27 +81,22 @@ class Method(ABC):
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
         """What each citation was assigned while held out. `earlier` has the same for `inputs`."""
-        wanted = np.zeros(corpus.labels.shape[1], bool)
-        wanted[headings] = True
-        found = [
-            {name: array[wanted[result["headings"]]] for name, array in result.items()}
-            for result in corpus.store.results(self.group(repeat))
-        ]
-        return _joined(found, corpus.labels.shape)
+        return joined(corpus.store.results(self.group(repeat)), headings, corpus)
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
         """The model that is stored. A method may reuse its cross-validation work here."""
-        return self.fit(corpus, headings[corpus.positives[headings] > 0])
+        return self._fit_on(corpus.window(), headings)
 
     def fit_without(self, fold: int, corpus: FoldedCorpus, headings: Array) -> tuple[Arrays, Array]:
         """A model that has not seen a fold's citations, and those citations' rows."""
-        held_out = corpus.held_out_by(fold)
-        training = corpus.take(np.flatnonzero(~held_out))
-        learnable = headings[training.positives[headings] > 0]
-        return self.fit(training, learnable), np.flatnonzero(held_out)
+        training = corpus.take(corpus.window_start + np.flatnonzero(corpus.trains(fold)))
+        return self._fit_on(training, headings), np.flatnonzero(corpus.held_out_by(fold))
 
     def group(self, repeat: int) -> str:
         return f"{self.name}/held-out/{repeat}"
+
+    def _fit_on(self, training: Corpus, headings: Array) -> Arrays:
+        return self.fit(training, headings[training.positives[headings] > 0])
 
     def _try(self, fold: int, headings: Array, corpus: FoldedCorpus) -> Arrays:
         model, rows = self.fit_without(fold, corpus, headings)
@@ -103,10 +105,10 @@ class Method(ABC):
     def decide(self, model: Arrays, corpus: Corpus, rows: Array, headings: Array) -> Arrays:
         """Assigns headings to held-out rows, in the form that `held_out` reads."""
         parts = []
-        for chunk in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
+        for chunk in chunks(rows, ROWS_AT_ONCE):
             scores = Matrix(self.score(model, corpus.batch.take(chunk), headings))
             parts.append(decisions(self.assign(model, keep_columns(scores, headings)), chunk))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return together(parts)
 
 
 class Rule(Method):
@@ -117,37 +119,31 @@ class Rule(Method):
     def fit(self, corpus: Corpus, headings: Array) -> Arrays:
         return {}
 
+    def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
+        return {}
+
     def tasks(self, plan: Plan) -> list[Task]:
         return []
 
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
-        corpus.batch.assigned = dict(earlier)
         model = self.refit(corpus, headings)
-        return pattern(self.assign(model, self.score(model, corpus.batch, headings)))
+
+        def decide(rows: Array) -> Arrays:
+            batch = corpus.batch.take(rows)
+            batch.assigned = {name: earlier[name][rows[0] : rows[-1] + 1] for name in self.inputs}
+            return decisions(self.assign(model, self.score(model, batch, headings)), rows)
+
+        return joined(map(decide, chunks(np.arange(len(corpus)), ROWS_AT_ONCE)), headings, corpus)
 
 
 class SharedFoldsMethod(Method):
     """A method that learns from other methods' held-out results. Its own tasks fit every fold and
-    the final model together, so it defines `tasks`, `held_out` and `refit`."""
+    the final model together, so it defines `tasks` and `refit`."""
 
     def fit(self, corpus: Corpus, headings: Array) -> Arrays:
         raise TypeError(f"{self.name} can only be fitted by a cross-validated training run")
-
-
-def in_corpus_rows(parts: Sequence[Matrix], rows: Sequence[Array], size: int) -> Matrix:
-    """Joins matrices, each about some rows of the corpus, into one of ones."""
-    found = [decisions(part, own_rows) for part, own_rows in zip(parts, rows, strict=True)]
-    return _joined(found, (size, parts[0].shape[1]))
-
-
-def _joined(found: Sequence[Arrays], shape: tuple[int, int]) -> Matrix:
-    rows, headings = (
-        np.concatenate([np.empty(0, np.int32), *(part[name] for part in found)])
-        for name in ("rows", "headings")
-    )
-    return from_entries(np.ones(len(rows), np.float32), rows, headings, shape)
 
 
 def decisions(assigned: Matrix, rows: Array) -> Arrays:
@@ -155,3 +151,21 @@ def decisions(assigned: Matrix, rows: Array) -> Arrays:
         "rows": rows[row_numbers(assigned.indptr)].astype(np.int32),
         "headings": assigned.indices.astype(np.int32),
     }
+
+
+def together(parts: Iterable[Arrays]) -> Arrays:
+    found = [{name: np.empty(0, np.int32) for name in DECISIONS}, *parts]
+    return {name: np.concatenate([part[name] for part in found]) for name in DECISIONS}
+
+
+def joined(parts: Iterable[Arrays], headings: Array, corpus: Corpus) -> Matrix:
+    """A one for each of the parts' `decisions` that is about `headings`."""
+    wanted = np.zeros(corpus.labels.shape[1], bool)
+    wanted[headings] = True
+
+    def kept(part: Arrays) -> Arrays:
+        places = np.flatnonzero(wanted[part["headings"]])
+        return {name: part[name][places] for name in DECISIONS}
+
+    rows, columns = together(map(kept, parts)).values()
+    return from_entries(np.ones(len(rows), np.float32), rows, columns, corpus.labels.shape)

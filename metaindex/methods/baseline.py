@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from metaindex.arrays import (
     Array,
     Arrays,
     Matrix,
+    chunks,
     from_entries,
     keep_columns,
     keep_entries,
@@ -22,17 +24,16 @@ from metaindex.arrays import (
 )
 from metaindex.mesh.policy import observed_implications
 from metaindex.mesh.tree import Tree
-from metaindex.methods.base import Method, decisions
+from metaindex.methods.base import ROWS_AT_ONCE, Method, decisions, together
 from metaindex.methods.combination import SURE_VOTES, Weights, fit_weights, follow_paths
 from metaindex.methods.corpus import Corpus, FoldedCorpus
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
 from metaindex.methods.pairs import values_at
 from metaindex.methods.plan import Plan, Task, slice_of
-from metaindex.text.ages import find_ages
-from metaindex.text.analyzer import STATED_AGE, texts_of
+from metaindex.text.analyzer import STATED_AGE
 from metaindex.text.bags import COUNT_MASK
 from metaindex.text.batch import Batch
-from metaindex.text.naming import matched_phrases
+from metaindex.text.naming import matched_phrases, stated_ages
 
 # Lin and Wilbur's rates for a word that a citation is, and is not, about.
 ELITE_RATE, OTHER_RATE = 0.022, 0.013
@@ -68,8 +69,7 @@ class Baseline(Method):
         lines = matched_phrases(batch, heading)
         lines += index.describe(batch.notes[self.name], unpack("labels", model), heading)
         if heading in _age_rule(batch, model["age_headings"]).indices:
-            ages = find_ages(" ".join(texts_of(batch.citations)))
-            lines.append(f"Rule: the text gives ages ({'; '.join(age.phrase for age in ages)})")
+            lines.append(stated_ages(batch))
         return lines + [
             f"Rule: {names[given]} implies it"
             for given, implied in model["implications"]
@@ -87,22 +87,21 @@ class Baseline(Method):
         ]
 
     def _try_fold(self, fold: int, corpus: FoldedCorpus) -> Arrays:
-        def joined() -> Arrays:
-            found = corpus.store.results("baseline/neighbours")
-            return {name: np.concatenate([f[name] for f in found]) for name in Neighbours._fields}
-
-        shared = corpus.store.cached("baseline-neighbours", joined)
-        held_out = corpus.held_out_by(fold)
+        shared = corpus.store.stacked("neighbours", corpus.store.results("baseline/neighbours"))
+        window, trains = corpus.window(), corpus.trains(fold)
 
         def voters(rows: Array) -> Neighbours:
             found = Neighbours(shared["rows"][rows], shared["similarities"][rows])
-            return found.nearest(VOTERS, ~held_out)
+            return found.nearest(VOTERS, trains)
 
-        training, rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+        def decide(rows: Array) -> Arrays:
+            scores = _score(model, corpus.batch.take(rows), voters(rows), window.labels)
+            return decisions(self.assign(model, scores), rows)
+
+        training = np.flatnonzero(trains)
         sample = _sample(training, corpus.seed)
-        model = _tune(corpus, training, sample, voters(sample))
-        scores = _score(model, corpus.batch.take(rows), voters(rows), corpus.labels)
-        return decisions(self.assign(model, scores), rows)
+        model = _tune(window, training, sample, voters(corpus.window_start + sample))
+        return together(map(decide, chunks(np.flatnonzero(corpus.held_out_by(fold)), ROWS_AT_ONCE)))
 
 
 def related_weights(batch: Batch) -> Matrix:
@@ -118,11 +117,13 @@ def related_weights(batch: Batch) -> Matrix:
 
 
 def _index(batch: Batch) -> NeighbourIndex:
-    return NeighbourIndex.build(related_weights(batch), batch)
+    runs = chunks(np.arange(len(batch)), ROWS_AT_ONCE)
+    weights = sparse.vstack([related_weights(batch.take(rows)) for rows in runs], format="csr")
+    return NeighbourIndex.build(weights, Matrix(weights.T), batch)
 
 
 def _search_slice(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
-    index = corpus.store.cached("baseline-index", lambda: _index(corpus.batch).arrays)
+    index = corpus.store.cached("baseline-index", lambda: _index(corpus.window().batch).arrays)
     batch = corpus.batch.take(slice_of(np.arange(len(corpus)), piece))
     return NeighbourIndex(index).search(related_weights(batch), SHARED_NEIGHBOURS, batch)._asdict()
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaindex.arrays import Array, Matrix, kernel
+from metaindex.arrays import Array, Matrix, first_at_least, kernel
 
 LEAF = -1
 # C4.5 prunes at a confidence of 25%; this is the normal deviate for that.
@@ -127,13 +127,7 @@ def _partition(
     end = start
     for row in order[start:stop] if is_small else column:
         if is_small:
-            low, high = row_bounds[row], row_bounds[row + 1]
-            while low < high:
-                middle = (low + high) // 2
-                if features[middle] < feature:
-                    low = middle + 1
-                else:
-                    high = middle
+            low = first_at_least(features, row_bounds[row], row_bounds[row + 1], feature)
             moves = low < row_bounds[row + 1] and features[low] == feature
         else:
             moves = start <= place[row] < stop

@@ -3,34 +3,33 @@
 Their summed promise is a fair method by itself. Its main use is to feed the SVMs and the ranker.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from metaindex.arrays import (
     Array,
     Arrays,
     Matrix,
+    chunks,
     nest,
     pack,
     under,
     unpack,
     with_data,
 )
-from metaindex.methods.base import Method, in_corpus_rows
+from metaindex.methods.base import ROWS_AT_ONCE, Method, decisions
 from metaindex.methods.corpus import Corpus, FoldedCorpus
 from metaindex.methods.evidence import NEIGHBOURS, Evidence, gather_evidence, neighbour_indexing
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
 from metaindex.methods.pairs import relay, values_at
 from metaindex.methods.plan import Plan, Task, slice_of
-from metaindex.methods.statistics import count_statistics
-from metaindex.text.ages import find_ages
-from metaindex.text.analyzer import texts_of
+from metaindex.methods.statistics import count_statistics, occurrences
 from metaindex.text.batch import Batch
-from metaindex.text.naming import matched_phrases
+from metaindex.text.naming import matched_phrases, stated_ages
 
 # Results for the training citations as they are, and for copies of some with fields removed.
 WHOLE, STRIPPED = "candidates/whole", "candidates/stripped"
@@ -51,10 +50,10 @@ class Candidates(Method):
             raise ValueError("count must be at least 1")
 
     def fit(self, corpus: Corpus, headings: Array) -> Arrays:
-        return _searchable(corpus) | nest("statistics", count_statistics(corpus))
+        return _model(corpus, _searchable(corpus))
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
-        return _shared(corpus) | nest("statistics", count_statistics(corpus))
+        return _model(corpus.window(), _shared(corpus))
 
     def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
         neighbours = NeighbourIndex(under("index", model)).search(batch.vectors, NEIGHBOURS, batch)
@@ -68,26 +67,20 @@ class Candidates(Method):
         lines = matched_phrases(batch, heading)
         nearest = batch.notes["neighbours"].nearest(10)
         lines += index.describe(nearest, unpack("labels", model), heading)
-        if heading in batch.ages.indices:
-            ages = find_ages(" ".join(texts_of(batch.citations)))
-            lines.append(f"Rule: the text gives ages ({'; '.join(age.phrase for age in ages)})")
-        return lines
+        return [*lines, stated_ages(batch)] if heading in batch.ages.indices else lines
 
     def tasks(self, plan: Plan) -> list[Task]:
         pieces = plan.slices(CITATIONS_PER_TASK, 1 / plan.folds_per_repeat)
+        # Each fold's first piece starts first, so that no worker waits for another's statistics.
         whole = [
-            Task(WHOLE, partial(self._try_whole, fold, piece), 3.0)
+            Task(WHOLE, partial(self._try_whole, fold, piece), 3.0 + (piece[0] == 0))
             for fold in plan.folds
             for piece in pieces
         ]
         return whole + [Task(STRIPPED, partial(self._try_stripped, f), 0.5) for f in plan.folds]
 
-    def held_out(
-        self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
-    ) -> Matrix:
-        parts = corpus.store.results(WHOLE)
-        assigned = [self.assign({}, _as_scores(unpack("pairs", part))) for part in parts]
-        return in_corpus_rows(assigned, [part["rows"] for part in parts], len(corpus))
+    def group(self, repeat: int) -> str:
+        return WHOLE
 
     def _try_whole(self, fold: int, piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
         rows = slice_of(np.flatnonzero(corpus.held_out_by(fold)), piece)
@@ -96,8 +89,8 @@ class Candidates(Method):
     def _try_stripped(self, fold: int, corpus: FoldedCorpus) -> Arrays:
         """Teaches the ranker how far to trust a citation with no abstract or no source."""
         random = np.random.default_rng([corpus.seed, fold])
-        share = min(STRIPPED_SHARE, MOST_STRIPPED / len(corpus))
-        rows = np.flatnonzero(corpus.held_out_by(fold))
+        share = min(STRIPPED_SHARE, MOST_STRIPPED / (len(corpus) - corpus.window_start))
+        rows = corpus.window_start + np.flatnonzero(~corpus.trains(fold))
         rows = rows[random.random(len(rows)) < share]
         records = corpus.batch.take(rows).citations.to_pylist()
         source = {"journal": "", "affiliation": ""}
@@ -107,25 +100,23 @@ class Candidates(Method):
         return self._gather(fold, rows, corpus.batch.featurizer.batch(table), corpus)
 
     def _gather(self, fold: int, rows: Array, batch: Batch, corpus: FoldedCorpus) -> Arrays:
-        shared = _shared(corpus)
+        shared, start = under("model", _shared(corpus)), corpus.window_start
         index = NeighbourIndex(under("index", shared))
-        neighbours = index.search_among(batch.vectors, NEIGHBOURS, ~corpus.held_out_by(fold), rows)
-        labels, statistics = unpack("labels", shared), fold_statistics(corpus, fold)
+        neighbours = index.search_among(
+            batch.vectors, NEIGHBOURS, corpus.trains(fold), rows - start
+        )
+        labels, statistics = unpack("labels", shared), _fold_statistics(corpus, fold)
         evidence = gather_evidence(batch, neighbours, shared, statistics, self.count)
         return {
-            "rows": rows,
+            **decisions(self.assign({}, _as_scores(evidence.pairs)), rows),
+            "citations": rows,
             "of_pairs": evidence.of_pairs,
             "of_citations": evidence.of_citations,
-            "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus.parts[0]),
+            "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus.parts[0, start:]),
             **pack("pairs", evidence.pairs),
             **pack("vectors", batch.vectors),
             **pack("companions", unpack("companions", statistics)),
         }
-
-
-def fold_statistics(corpus: FoldedCorpus, fold: int) -> Arrays:
-    training = corpus.take(np.flatnonzero(~corpus.held_out_by(fold)))
-    return corpus.store.cached(f"statistics-{fold}", lambda: count_statistics(training))
 
 
 def evidence_in(part: Arrays) -> Evidence:
@@ -133,12 +124,30 @@ def evidence_in(part: Arrays) -> Evidence:
 
 
 def _searchable(corpus: Corpus) -> Arrays:
-    index = NeighbourIndex.build(corpus.batch.vectors, corpus.batch)
-    return nest("index", index.arrays) | neighbour_indexing(corpus.labels, corpus.batch.mentions)
+    """The model's arrays that no fold changes, and the `occurrences` that its statistics need."""
+    runs = chunks(np.arange(len(corpus)), ROWS_AT_ONCE)
+    vectors = sparse.vstack([corpus.batch.take(rows).vectors for rows in runs], format="csr")
+    by_feature = Matrix(vectors.T)
+    model = nest("index", NeighbourIndex.build(vectors, by_feature, corpus.batch).arrays)
+    model |= neighbour_indexing(corpus.labels, corpus.batch.mentions)
+    return nest("model", model) | nest("where", occurrences(by_feature, corpus.labels))
 
 
 def _shared(corpus: FoldedCorpus) -> Arrays:
-    return corpus.store.cached("searchable", lambda: _searchable(corpus))
+    return corpus.store.cached("searchable", lambda: _searchable(corpus.window()))
+
+
+def _model(corpus: Corpus, searchable: Arrays) -> Arrays:
+    statistics = count_statistics(corpus, under("where", searchable), np.ones(len(corpus), bool))
+    return under("model", searchable) | nest("statistics", statistics)
+
+
+def _fold_statistics(corpus: FoldedCorpus, fold: int) -> Arrays:
+    def count() -> Arrays:
+        where = under("where", _shared(corpus))
+        return count_statistics(corpus.window(), where, corpus.trains(fold))
+
+    return corpus.store.cached(f"statistics-{fold}", count)
 
 
 def _as_scores(pairs: Matrix) -> Matrix:

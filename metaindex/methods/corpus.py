@@ -1,6 +1,6 @@
 """The training citations, as a task on an executor sees them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -20,11 +20,17 @@ class Store(Protocol):
     def citations(self) -> pa.Table:
         """The training citations, oldest first."""
 
-    def results(self, group: str) -> list[Arrays]:
-        """What a group of earlier tasks returned, in the order that they were planned."""
+    def results(self, group: str) -> Sequence[Arrays]:
+        """What a group of earlier tasks returned, in the order that they were planned.
+
+        Each is mapped into memory only while something refers to it.
+        """
 
     def cached(self, name: str, build: Callable[[], Arrays]) -> Arrays:
         """Builds arrays once for all of the executor's workers."""
+
+    def stacked(self, name: str, pieces: Iterable[Arrays]) -> Arrays:
+        """As `cached`, for read-only arrays of corpus size: each is its pieces end to end."""
 
 
 class Corpus:
@@ -54,14 +60,26 @@ class Corpus:
 
 
 class FoldedCorpus(Corpus):
-    """The whole training corpus. `parts[repeat, row]` is the part that holds a citation out."""
+    """The whole training corpus, which may not fit in memory: read its features through `take`.
+
+    `parts[repeat, row]` is the part that holds a citation out. The window is the newest citations,
+    from `window_start` on, which are few enough to take at once.
+    """
 
     def __init__(
-        self, batch: Batch, labels: Matrix, seed: int, parts: Array, folds: int, store: Store
+        self, whole: Corpus, positives: Array, parts: Array, folds: int, window: int, store: Store
     ) -> None:
-        super().__init__(batch, labels, seed)
-        self.parts, self.folds, self.store = parts, folds, store
+        super().__init__(whole.batch, whole.labels, whole.seed)
+        self.positives, self.parts, self.folds, self.store = positives, parts, folds, store
+        self.window_start = max(len(whole) - window, 0)
 
     def held_out_by(self, fold: int) -> Array:
         """A mask of the citations that a fold is tested on. Folds number on through repeats."""
         return self.parts[fold // self.folds] == fold % self.folds
+
+    def window(self) -> Corpus:
+        return self.take(np.arange(self.window_start, len(self)))
+
+    def trains(self, fold: int) -> Array:
+        """A mask of the window's citations that a fold may learn from."""
+        return ~self.held_out_by(fold)[self.window_start :]

@@ -46,14 +46,15 @@ class NeighbourIndex:
         self.arrays = arrays
 
     @classmethod
-    def build(cls, vectors: Matrix, batch: Batch) -> "NeighbourIndex":
+    def build(cls, vectors: Matrix, by_feature: Matrix, batch: Batch) -> "NeighbourIndex":
+        """`by_feature` is `vectors`, transposed."""
         keys = batch.pmid_keys()
         order = np.argsort(keys).astype(np.int32)
         return cls(
             pack("vectors", vectors)
-            | pack("postings", highest_in_rows(Matrix(vectors.T), POSTINGS_PER_FEATURE))
+            | pack("postings", highest_in_rows(by_feature, POSTINGS_PER_FEATURE))
             | {"pmid_keys": keys[order], "pmid_rows": order}
-            | {"pmids": table_bytes(batch.citations.select(["pmid"]))}
+            | {"pmids": table_bytes(batch.columns(["pmid"]))}
         )
 
     def __len__(self) -> int:

@@ -33,6 +33,7 @@ class Plan:
     folds: tuple[int, ...]
     folds_per_repeat: int
     partitions: int
+    window: int
 
     def heading_blocks(self, costs: Array, at_least: int = 1) -> list[tuple[Array, float]]:
         """Runs of `headings` of about equal cost, each with its cost."""

@@ -5,7 +5,7 @@ learn only from held-out evidence. For cross-validation, each half of the citati
 networks trained on the other half.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,7 +24,7 @@ from metaindex.arrays import (
     unpack,
     with_data,
 )
-from metaindex.methods.base import SharedFoldsMethod, in_corpus_rows
+from metaindex.methods.base import SharedFoldsMethod, decisions, joined
 from metaindex.methods.candidates import WHOLE, evidence_in
 from metaindex.methods.context import citation_columns, context_columns, heading_structure
 from metaindex.methods.corpus import FoldedCorpus
@@ -77,7 +77,7 @@ class Ranker(SharedFoldsMethod):
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
-        return held_out_above(corpus, _cutoffs(corpus)[BALANCED])
+        return held_out_above(corpus, _cutoffs(corpus)[BALANCED], headings)
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
         model = nest("structure", _structure(corpus)) | nest("cutoffs", _cutoffs(corpus))
@@ -87,8 +87,11 @@ class Ranker(SharedFoldsMethod):
         structure, stride = _structure(corpus), _stride(corpus)
         parts = []
         for at, part in enumerate(example_parts(corpus)):
-            chosen = np.isin(part["rows"] % (2 * stride), np.multiply(halves, stride))
-            parts.append((part, part["rows"][chosen], *_part_inputs(corpus, at, chosen)))
+            chosen = np.isin(part["citations"] % (2 * stride), np.multiply(halves, stride))
+            chosen &= part["citations"] >= corpus.window_start
+            if chosen.any():
+                (examples,) = _part_inputs(corpus, at, part, [chosen])
+                parts.append((unpack("companions", part).copy(), *examples))
 
         def train(
             examples: list[tuple[Array, Matrix, Array]], hidden: Sequence[int], passes: float
@@ -100,16 +103,18 @@ class Ranker(SharedFoldsMethod):
 
         first = train([part[1:] for part in parts], FIRST_HIDDEN, FIRST_PASSES)
         shortlisted = [
-            (rows, *_second_inputs(first, pairs, inputs, unpack("companions", part), structure))
-            for part, rows, pairs, inputs in parts
+            (rows, *_second_inputs(first, pairs, inputs, companions, structure))
+            for companions, rows, pairs, inputs in parts
         ]
         return nest("first", first) | nest("second", train(shortlisted, self.hidden, self.passes))
 
 
-def held_out_above(corpus: FoldedCorpus, cutoffs: Array) -> Matrix:
-    parts = _held_out_parts(corpus)
-    assigned = [keep_entries(scores, scores.data >= cutoffs[scores.indices]) for scores, _ in parts]
-    return in_corpus_rows(assigned, [rows for _, rows in parts], len(corpus))
+def held_out_above(corpus: FoldedCorpus, cutoffs: Array, headings: Array) -> Matrix:
+    assigned = (
+        decisions(keep_entries(scores, scores.data >= cutoffs[scores.indices]), rows)
+        for scores, rows in _held_out_parts(corpus)
+    )
+    return joined(assigned, headings, corpus)
 
 
 def _first_inputs(evidence: Evidence, svm: Array) -> Array:
@@ -149,44 +154,51 @@ def _training_rows(
 
 
 def _stride(corpus: FoldedCorpus) -> int:
-    return len(corpus) // MOST_CITATIONS + 1
+    return (len(corpus) - corpus.window_start) // MOST_CITATIONS + 1
 
 
 def _structure(corpus: FoldedCorpus) -> Arrays:
     return corpus.store.cached("structure", lambda: heading_structure(corpus))
 
 
-def _part_inputs(corpus: FoldedCorpus, part: int, chosen: Array) -> tuple[Matrix, Array]:
-    pairs, of_pairs, of_citations = evidence_in(example_parts(corpus)[part])
-    kept = chosen[row_numbers(pairs.indptr)]
-    evidence = Evidence(pairs[np.flatnonzero(chosen)], of_pairs[kept], of_citations[chosen])
-    return evidence.pairs, _first_inputs(evidence, held_out_scores(corpus, part).data[kept])
+def _part_inputs(
+    corpus: FoldedCorpus, number: int, part: Arrays, masks: Sequence[Array]
+) -> Iterator[tuple[Array, Matrix, Array]]:
+    """For each mask of a part's citations: their rows, candidates and first inputs."""
+    pairs, of_pairs, of_citations = evidence_in(part)
+    svm = held_out_scores(corpus, number, pairs)
+    for chosen in masks:
+        kept = chosen[row_numbers(pairs.indptr)]
+        evidence = Evidence(pairs[np.flatnonzero(chosen)], of_pairs[kept], of_citations[chosen])
+        yield part["citations"][chosen], evidence.pairs, _first_inputs(evidence, svm[kept])
 
 
 def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
     result: Arrays = {}
-    for at, part in list(enumerate(corpus.store.results(WHOLE)))[piece[0] :: piece[1]]:
-        for half, networks in enumerate(corpus.store.results(HALVES)):
-            unseen = part["rows"] // _stride(corpus) % 2 != half
-            pairs, inputs = _part_inputs(corpus, at, unseen)
+    parts, halves = corpus.store.results(WHOLE), corpus.store.results(HALVES)
+    for at in range(piece[0], len(parts), piece[1]):
+        part = parts[at]
+        unseen = [part["citations"] // _stride(corpus) % 2 != half for half in (0, 1)]
+        for half, (rows, pairs, inputs) in enumerate(_part_inputs(corpus, at, part, unseen)):
             companions = unpack("companions", part)
-            scores = _probabilities(networks, pairs, inputs, companions, _structure(corpus))
-            result |= pack(f"{at}-{half}", scores) | {f"{at}-{half}.rows": part["rows"][unseen]}
+            scores = _probabilities(halves[half], pairs, inputs, companions, _structure(corpus))
+            result |= pack(f"{at}-{half}", scores) | {f"{at}-{half}.rows": rows}
     return result
 
 
-def _held_out_parts(corpus: FoldedCorpus) -> list[tuple[Matrix, Array]]:
-    return [
-        (unpack(name.removesuffix(".rows"), result), rows)
-        for result in corpus.store.results(SCORES)
-        for name, rows in result.items()
-        if name.endswith(".rows")
-    ]
+def _held_out_parts(corpus: FoldedCorpus) -> Iterator[tuple[Matrix, Array]]:
+    for result in corpus.store.results(SCORES):
+        for name, rows in result.items():
+            if name.endswith(".rows"):
+                yield unpack(name.removesuffix(".rows"), result), rows
 
 
 def _cutoffs(corpus: FoldedCorpus) -> Arrays:
     def fit() -> Arrays:
-        parts = [(scores, corpus.labels[rows]) for scores, rows in _held_out_parts(corpus)]
+        parts = []
+        for scores, rows in _held_out_parts(corpus):
+            recent = np.flatnonzero(rows >= corpus.window_start)
+            parts.append((scores[recent], corpus.labels[rows[recent]]))
         return fit_cutoffs(parts, corpus.positives, corpus.vocabulary.check_tags)
 
     return corpus.store.cached("cutoffs", fit)

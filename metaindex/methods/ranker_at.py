@@ -25,7 +25,7 @@ class StrictRanker(Rule):
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
-        return held_out_above(corpus, np.full(corpus.labels.shape[1], self.cutoff))
+        return held_out_above(corpus, np.full(corpus.labels.shape[1], self.cutoff), headings)
 
 
 @dataclass

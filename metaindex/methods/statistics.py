@@ -1,13 +1,13 @@
 """What counting alone can learn from indexed citations."""
 
 import numpy as np
-from scipy import sparse
 
 from metaindex.arrays import (
     Array,
     Arrays,
     Matrix,
-    keep_entries,
+    chunks,
+    kernel,
     pack,
     pattern,
     row_numbers,
@@ -15,8 +15,9 @@ from metaindex.arrays import (
 )
 from metaindex.mesh.tree import Tree
 from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.methods.base import ROWS_AT_ONCE
 from metaindex.methods.corpus import Corpus
-from metaindex.methods.heaps import highest_in_rows
+from metaindex.methods.heaps import empty_heaps, heaps_matrix, replace_lowest
 from metaindex.methods.pairs import values_at
 from metaindex.text import mentions
 
@@ -24,7 +25,7 @@ HEADINGS_PER_FEATURE = 24
 COMPANIONS = 48
 # Pretended extra citations without the heading, so that a coincidence is not a certainty.
 SMOOTHING = 3.0
-FEATURES_AT_ONCE = 20_000
+LEAST_EXCESS = 0.01
 
 # How strongly a citation mentions a heading.
 UNMATCHED, INDIRECT, ONCE, REPEATED, IN_TITLE = range(5)
@@ -38,26 +39,48 @@ def mention_strengths(found: Matrix) -> Matrix:
     return with_data(found, np.select(cases, [IN_TITLE, REPEATED, ONCE], INDIRECT))
 
 
-def count_statistics(corpus: Corpus) -> Arrays:
-    labels = pattern(corpus.labels)
-    strengths = mention_strengths(corpus.batch.mentions)
-    is_right = values_at(strengths, corpus.labels)
-    counted = is_right | ~corpus.predates(row_numbers(strengths.indptr), strengths.indices)
-    cells, size = strengths.indices * 5 + strengths.data, 5 * labels.shape[1]
-    features = Matrix(pattern(corpus.batch.vectors).T)
-    matched, right = (
-        np.bincount(cells, cases, size).reshape(-1, 5) for cases in (counted, is_right)
-    )
+def occurrences(by_feature: Matrix, labels: Matrix) -> Arrays:
+    """The citations that have each feature, and each heading. All folds share them."""
+    lists = {"features": by_feature, "headings": Matrix(labels.T)}
+    return {f"{n}.{p}": getattr(m, p) for n, m in lists.items() for p in ("indptr", "indices")}
+
+
+def count_statistics(corpus: Corpus, where: Arrays, is_counted: Array) -> Arrays:
+    """From the citations that `is_counted` marks. `where` is the corpus's `occurrences`."""
+    counted = corpus.take(np.flatnonzero(is_counted))
+    matched, right = np.zeros((2, corpus.labels.shape[1], 5))
+    for rows in chunks(np.arange(len(counted)), ROWS_AT_ONCE):
+        matched, right = np.add((matched, right), _count_mentions(counted.take(rows)))
     precision, of_relatives = _match_precision(matched, right, corpus.vocabulary)
+    base_rates = counted.positives.astype(np.float32) / max(len(counted), 1)
+
+    def links(causes: str, count: int, least: int) -> Matrix:
+        bounds, labels = where[f"{causes}.indptr"], corpus.labels
+        excess, headings = empty_heaps(len(bounds) - 1, count)
+        _strongest_links(
+            bounds, where[f"{causes}.indices"], is_counted, labels.indptr, labels.indices,
+            base_rates, least, causes == "headings", excess, headings,
+        )  # fmt: skip
+        return heaps_matrix(excess, headings, labels.shape[1])
+
     return {
         "matched": matched.astype(np.float32),
         "precision": precision,
         "of_headings": _heading_measures(
-            corpus, matched.sum(axis=1), right.sum(axis=1), of_relatives
+            counted, matched.sum(axis=1), right.sum(axis=1), of_relatives
         ),
-        **pack("associations", _strongest_links(features, labels, HEADINGS_PER_FEATURE)),
-        **pack("companions", _strongest_links(Matrix(labels.T), labels, COMPANIONS, square=True)),
+        **pack("associations", links("features", HEADINGS_PER_FEATURE, 2)),
+        **pack("companions", links("headings", COMPANIONS, 1)),
     }
+
+
+def _count_mentions(corpus: Corpus) -> list[Array]:
+    """For each heading and strength: its mentions, and those that were right."""
+    strengths = mention_strengths(corpus.batch.mentions)
+    is_right = values_at(strengths, corpus.labels)
+    counted = is_right | ~corpus.predates(row_numbers(strengths.indptr), strengths.indices)
+    cells, size = strengths.indices * 5 + strengths.data, 5 * corpus.labels.shape[1]
+    return [np.bincount(cells, cases, size).reshape(-1, 5) for cases in (counted, is_right)]
 
 
 def _heading_measures(corpus: Corpus, matched: Array, right: Array, of_relatives: Array) -> Array:
@@ -93,18 +116,33 @@ def _match_precision(matched: Array, right: Array, vocabulary: Vocabulary) -> tu
     return precision.astype(np.float32), of_relatives
 
 
-def _strongest_links(causes: Matrix, labels: Matrix, count: int, square: bool = False) -> Matrix:
-    """For each row of `causes`, the headings whose chance it raises most, and by how much."""
-    base_rates = (labels.sum(axis=0) / max(labels.shape[0], 1)).astype(np.float32)
-    blocks = [sparse.csr_array((0, labels.shape[1]), dtype=np.float32)]
-    for start in range(0, causes.shape[0], FEATURES_AT_ONCE):
-        block = causes[start : start + FEATURES_AT_ONCE]
-        together = block @ labels
-        together = keep_entries(together, together.data >= (1 if square else 2))
-        rows = row_numbers(together.indptr)
-        cases = np.diff(block.indptr).astype(np.float32)[rows]
-        excess = (together.data - cases * base_rates[together.indices]) / (cases + SMOOTHING)
-        if square:
-            excess[rows + start == together.indices] = 0
-        blocks.append(highest_in_rows(with_data(together, excess * (excess > 0.01)), count))
-    return sparse.vstack(blocks, format="csr")
+@kernel
+def _strongest_links(
+    bounds: Array, citations: Array, is_counted: Array, label_bounds: Array, labels: Array,
+    base_rates: Array, least: int, square: bool, heaps: Array, heap_headings: Array,
+) -> None:  # fmt: skip
+    """For each cause, the headings whose chance it raises most, and by how much."""
+    together, touched = (
+        np.zeros(len(base_rates), np.int32),
+        np.empty(len(base_rates) + 1, np.uint32),
+    )
+    for cause in range(len(bounds) - 1):
+        count = cases = 0
+        for entry in range(np.uint64(bounds[cause]), np.uint64(bounds[cause + 1])):
+            row = np.uint32(citations[entry])
+            if is_counted[row]:
+                cases += 1
+                for label in range(np.uint64(label_bounds[row]), np.uint64(label_bounds[row + 1])):
+                    heading = np.uint32(labels[label])
+                    touched[np.uint64(count)] = heading
+                    count += together[heading] == 0
+                    together[heading] += 1
+        size = np.float32(cases)
+        for at in range(count - 1, -1, -1):
+            heading = touched[at]
+            if together[heading] >= least and not (square and heading == cause):
+                surplus = np.float32(together[heading]) - size * base_rates[heading]
+                excess = surplus / (size + np.float32(SMOOTHING))
+                if excess > max(heaps[cause, 0], np.float32(LEAST_EXCESS)):
+                    replace_lowest(heaps[cause], heap_headings[cause], excess, np.int32(heading))
+            together[heading] = 0

@@ -1,9 +1,10 @@
 """A linear SVM for each heading, trained on its positives and on its hard negatives: the
 citations where it is a candidate but was not assigned."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -13,17 +14,20 @@ from metaindex.arrays import (
     Arrays,
     Matrix,
     csr,
+    first_at_least,
     keep_columns,
+    keep_entries,
     kernel,
-    lookup,
     pack,
     pattern,
     row_numbers,
     sigmoid,
+    under,
     unpack,
+    unpack_rows,
     with_data,
 )
-from metaindex.methods.base import SharedFoldsMethod, in_corpus_rows
+from metaindex.methods.base import SharedFoldsMethod
 from metaindex.methods.candidates import STRIPPED, WHOLE
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.plan import Plan, Task
@@ -35,6 +39,8 @@ BLOCKS = "svm/blocks"
 # Scores are sigmoid(2 * margin + SHIFT). The margin of best F is below zero, as the loss favours
 # the larger class, and the shift brings it to a half.
 SHIFT = 0.7
+# Flags of an example for a heading. Its low byte is the fold that the candidate is owed to.
+CANDIDATE, POSITIVE = 1 << 8, 1 << 9
 
 
 @dataclass
@@ -85,73 +91,78 @@ class Svm(SharedFoldsMethod):
         shares = Matrix(weights[:, :-1].multiply(batch.vectors))
         return strongest(feature_names(batch), shares.indices, shares.data)
 
-    def held_out(
-        self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
-    ) -> Matrix:
-        parts = corpus.store.results(WHOLE)
-        assigned = [self.assign({}, held_out_scores(corpus, at)) for at in range(len(parts))]
-        return in_corpus_rows(assigned, [part["rows"] for part in parts], len(corpus))
+    def group(self, repeat: int) -> str:
+        return BLOCKS
 
     def _train(self, headings: Array, corpus: FoldedCorpus) -> Arrays:
-        examples = corpus.store.cached("svm-examples", lambda: _examples(corpus))
-        vectors, rows = unpack("vectors", examples), examples["rows"]
-        candidates = keep_columns(unpack("pairs", examples), headings)
-        # Each entry is twice its place among the candidates, counting from 1, plus 1 if positive.
-        numbered = with_data(candidates, 2 * np.arange(1, candidates.nnz + 1))
-        positives = pattern(keep_columns(corpus.labels, headings)[rows], np.int64)
-        entries = (numbered + positives).tocsc()[:, headings]
-        is_positive, places = (entries.data & 1).astype(bool), entries.data >> 1
-        own_rows = rows[entries.indices]
-        own_lanes = corpus.parts[0][own_rows].astype(np.uint8)
-        lanes_off = 1 << own_lanes | np.append(np.uint8(0), candidates.data)[places] * ~is_positive
-        is_silent = ~is_positive & corpus.predates(own_rows, headings[row_numbers(entries.indptr)])
-        lanes_off[is_silent | (entries.indices >= len(corpus))] = (1 << LANES) - 1
+        examples = corpus.store.stacked("svm-examples", _example_pieces(corpus))
+        rows, part_ends = examples["citations"], examples["part_end"]
+        in_each_part = headings[:, None] + corpus.labels.shape[1] * np.arange(len(part_ends))
+        runs = unpack_rows("entries", examples, in_each_part.ravel())
+        entries = csr(runs.data, runs.indices, runs.indptr[:: len(part_ends)].copy(), len(rows))
+        own_rows, own_headings = rows[entries.indices], headings[row_numbers(entries.indptr)]
+        own_lanes, is_positive = corpus.parts[0][own_rows], entries.data & POSITIVE > 0
+        lanes_off = 1 << own_lanes | entries.data.astype(np.uint8) * ~is_positive
+        is_silent = ~is_positive & corpus.predates(own_rows, own_headings)
+        is_whole = entries.indices < len(corpus)
+        lanes_off[is_silent | ~is_whole] = (1 << LANES) - 1
+        vectors, width = under("vectors", examples), int(examples["vectors.columns"][0])
         margins, weights, columns, bounds = train_headings(
-            vectors.indptr, vectors.indices, vectors.data, vectors.shape[1], entries.indptr,
+            vectors["indptr"], vectors["indices"], vectors["data"], width, entries.indptr,
             entries.indices, np.where(is_positive, 1, -1).astype(np.float32), lanes_off, own_lanes,
             headings.astype(np.int64) + corpus.seed, float(self.penalty), self.passes,
             float(self.least_weight),
         )  # fmt: skip
-        stored = csr(weights, columns, bounds, vectors.shape[1] + 1)
+        stored = csr(weights, columns, bounds, width + 1)
         stored.sort_indices()
-        in_order = np.empty(candidates.nnz + 1, np.float16)
-        in_order[places] = margins
+        margins = margins.astype(np.float16).astype(np.float32)
+        is_candidate = entries.data & CANDIDATE > 0
+        assigned = is_candidate & is_whole & (_as_scores(margins) >= self.cutoff)
+        by_example = keep_entries(with_data(entries, margins), is_candidate).tocsc()
         return {
             **pack("weights", stored),
             "learned": headings,
-            "margins": in_order[1:],
-            "part_bounds": candidates.indptr[examples["part_bounds"]],
+            "rows": own_rows[assigned].astype(np.int32),
+            "headings": own_headings[assigned].astype(np.int32),
+            "margins": by_example.data.astype(np.float16),
+            "part_bounds": by_example.indptr[np.append(0, part_ends)],
         }
 
 
-def example_parts(corpus: FoldedCorpus) -> list[Arrays]:
-    return corpus.store.results(WHOLE) + corpus.store.results(STRIPPED)
+def example_parts(corpus: FoldedCorpus) -> Iterator[Arrays]:
+    return chain(corpus.store.results(WHOLE), corpus.store.results(STRIPPED))
 
 
-def held_out_scores(corpus: FoldedCorpus, part: int) -> Matrix:
-    """The scores of one of `example_parts`, from the SVMs that were trained without its fold."""
-    pairs = unpack("pairs", example_parts(corpus)[part])
-    margins = np.full(pairs.nnz, -np.inf, np.float32)
-    for block in corpus.store.results(BLOCKS):
-        in_block = lookup(block["learned"], np.arange(pairs.shape[1])) >= 0
-        start, stop = block["part_bounds"][part : part + 2]
-        margins[in_block[pairs.indices]] = block["margins"][start:stop]
-    return with_data(pairs, _as_scores(margins))
+def held_out_scores(corpus: FoldedCorpus, part: int, pairs: Matrix) -> Array:
+    """For the pairs of one of `example_parts`, from the SVMs that were trained without its fold."""
+    # Headings that no block learned sort last.
+    owners, found = np.full(pairs.shape[1], -1).astype(np.uint16), []
+    for number, block in enumerate(corpus.store.results(BLOCKS)):
+        owners[block["learned"]] = number
+        found.append(block["margins"][slice(*block["part_bounds"][part : part + 2])].copy())
+    margins, by_block = np.full(pairs.nnz, -np.inf, np.float32), np.concatenate(found)
+    margins[np.argsort(owners[pairs.indices], kind="stable")[: len(by_block)]] = by_block
+    return _as_scores(margins)
 
 
 def _as_scores(margins: Array) -> Array:
     return sigmoid(2 * margins + np.float32(SHIFT))
 
 
-def _examples(corpus: FoldedCorpus) -> Arrays:
-    parts = example_parts(corpus)
-    pairs = [with_data(unpack("pairs", part), part["owed_to"]) for part in parts]
-    return {
-        **pack("vectors", sparse.vstack([unpack("vectors", p) for p in parts], format="csr")),
-        **pack("pairs", sparse.vstack(pairs, format="csr")),
-        "rows": np.concatenate([part["rows"] for part in parts]),
-        "part_bounds": np.cumsum([0, *(len(part["rows"]) for part in parts)]),
-    }
+def _example_pieces(corpus: FoldedCorpus) -> Iterator[Arrays]:
+    """Each part's `entries` have a row for each heading, so a block reads only its own."""
+    end = 0
+    for part in example_parts(corpus):
+        rows, start = part["citations"], end
+        end += len(rows)
+        candidates = with_data(unpack("pairs", part), part["owed_to"] | np.uint16(CANDIDATE))
+        entries = (candidates + pattern(corpus.labels[rows], np.uint16) * POSITIVE).tocsc()
+        yield {
+            **pack("entries", csr(entries.data, entries.indices + start, entries.indptr, end)),
+            **pack("vectors", unpack("vectors", part)),
+            "citations": rows,
+            "part_end": np.array([end]),
+        }
 
 
 @kernel
@@ -189,9 +200,5 @@ def _entries_of(
     found = [stop - 1]
     for row in rows:
         for feature in indices[indptr[row] : indptr[row + 1]]:
-            low, high = start, stop - 1
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if columns[middle] < feature else (low, middle)
-            found.append(low)
+            found.append(first_at_least(columns, start, stop - 1, feature))
     return np.array(found, np.int64)

@@ -50,16 +50,20 @@ def _headings_in(name: str, vocabulary: Vocabulary) -> Iterator[int]:
         yield number
 
 
-def read_imports(specifications: Sequence[str], vocabulary: Vocabulary) -> dict[str, Arrays]:
-    """Reads each NAME=PATH. A name given twice gets the predictions of both paths."""
+def import_paths(specifications: Sequence[str]) -> dict[str, list[str]]:
+    """From each NAME=PATH. A name given twice gets both paths."""
     paths: dict[str, list[str]] = {}
     for given in specifications:
-        name, equals, path = given.partition("=")
-        if not equals or not METHOD_NAME.fullmatch(name):
+        name, _, path = given.partition("=")
+        if not path or not METHOD_NAME.fullmatch(name):
             raise InputError(f"--import {given}: write it as NAME=PATH, such as mti=output.txt")
         paths.setdefault(name, []).append(path)
+    return paths
+
+
+def read_imports(specifications: Sequence[str], vocabulary: Vocabulary) -> dict[str, Arrays]:
     imports = {}
-    for name, own in paths.items():
+    for name, own in import_paths(specifications).items():
         imports[name], unknown = index_predictions(_predictions_in(own), vocabulary)
         if unknown:
             examples = "; ".join(heading for heading, _ in unknown.most_common(3))

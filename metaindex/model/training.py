@@ -25,7 +25,7 @@ from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
 
 LEAST_CITATIONS = 20
-CITATIONS_PER_ANALYSIS, CITATIONS_PER_COUNT = 10_000, 1_000_000
+CITATIONS_PER_ANALYSIS = 10_000
 # A method enters the race for a heading only if one fold holds enough positives to judge it by.
 RACE_POSITIVES_PER_FOLD = LEAST_TESTABLE
 
@@ -97,15 +97,14 @@ def train_model(
     }
     plan = Plan(
         runner.citations, positives, headings, tuple(range(settings.fold_count)), settings.folds,
-        runner.partitions,
+        runner.partitions, settings.window,
     )  # fmt: skip
     scopes = with_inputs(methods, dict.fromkeys(methods, headings), len(vocabulary)) | limited
     contest = _cross_validate(
         runner, settings, Contest(methods, settings.default, scopes, scopes), plan
     )
 
-    count = max(plan.partitions, plan.citations * settings.repeats // CITATIONS_PER_COUNT)
-    blocks = np.array_split(headings, min(count, len(headings)))
+    blocks = _counting_blocks(plan, plan.partitions)
     counting = [steps.on_corpus(partial(count_rows, contest, b), settings) for b in blocks]
     totals = runner.aggregate(counting, settings)
     mapping = choose_methods(totals, contest.finalists, vocabulary, headings, positives, settings)
@@ -182,13 +181,23 @@ def _cross_validate(runner: Runner, settings: Settings, contest: Contest, plan: 
     raced = np.unique(np.concatenate([np.empty(0, int), *(entrants[name] for name in racers)]))
     if not len(raced):
         return contest
-    judge = steps.on_corpus(partial(race, contest, settings.measure, raced), settings)
-    runner.run("Dropping hopeless methods", [Job("race", judge)])
-    ahead = runner.fetch("race")[0]
+    blocks = _counting_blocks(dataclasses.replace(plan, headings=raced), 1)
+    judges = [
+        steps.on_corpus(partial(race, contest, settings.measure, b), settings) for b in blocks
+    ]
+    runner.run("Dropping hopeless methods", [Job("race", judge) for judge in judges])
+    results = runner.fetch("race")
+    ahead = {name: np.concatenate([result[name] for result in results]) for name in racers}
     finalists = entrants | {name: np.intersect1d(ahead[name], entrants[name]) for name in racers}
     rest = [task for name in racers for task in tasks(name, finalists[name], plan.folds[1:])]
     _run_waves(runner, settings, "Cross-validating the rest", rest)
     return contest._replace(finalists=finalists)
+
+
+def _counting_blocks(plan: Plan, at_least: int) -> list[Array]:
+    """A task holds every method's assignments of its headings, so common ones go fewer to it."""
+    costs = 1e-6 * plan.positives[plan.headings] + 1e-4
+    return [block for block, _ in plan.heading_blocks(costs, at_least)]
 
 
 def _run_waves(runner: Runner, settings: Settings, title: str, tasks: list[Task]) -> None:
@@ -205,7 +214,7 @@ def _run_waves(runner: Runner, settings: Settings, title: str, tasks: list[Task]
 def _refit_jobs(method: Method, plan: Plan, settings: Settings) -> list[Job]:
     if not len(plan.headings):
         return []
-    blocks = plan.heading_blocks(2 * method.cost(plan.citations, plan.positives[plan.headings]))
+    blocks = plan.heading_blocks(2 * method.fitting_costs(plan))
     if not method.by_heading:
         blocks = [(plan.headings, 5.0)]
     refits = [(partial(steps.refit, method, block), cost) for block, cost in blocks]

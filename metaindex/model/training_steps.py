@@ -1,25 +1,24 @@
 """The parts of a training run that execute where the citations are."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from metaindex.arrays import Array, Arrays, nest, pack, under, unpack
 from metaindex.formats.bundle import table_bytes, table_from
 from metaindex.methods.base import Method
-from metaindex.methods.corpus import FoldedCorpus, Store
+from metaindex.methods.corpus import Corpus, FoldedCorpus, Store
 from metaindex.methods.imported import Imported, import_group
 from metaindex.methods.plan import slice_of
 from metaindex.model.file import FITTED_HEADINGS
 from metaindex.selection.folds import deal_parts
 from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
-from metaindex.text.batch import Batch, Featurizer
+from metaindex.text.batch import Batch, Featurizer, census_of
 
 
 def analyze(piece: tuple[int, int], store: Store) -> Arrays:
@@ -28,7 +27,8 @@ def analyze(piece: tuple[int, int], store: Store) -> Arrays:
     citations = store.citations.slice(rows[0] if len(rows) else 0, len(rows))
     labels, unknown = analyzer.vocabulary.labels(citations)
     names = table_bytes(pa.table({"name": pa.array([name for _, name in unknown], pa.string())}))
-    return analyzer.analyze(citations) | pack("labels", labels) | {"unknown": names}
+    analysis = analyzer.analyze(citations)
+    return analysis | census_of(analysis) | pack("labels", labels) | {"unknown": names}
 
 
 def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
@@ -60,23 +60,28 @@ def on_corpus(run: Callable[[FoldedCorpus], Any], settings: Settings) -> Callabl
 
 
 def _open_and_run(run: Callable[[FoldedCorpus], Any], settings: Settings, store: Store) -> Any:
-    arrays = store.cached("corpus", lambda: _stack(store))
-    parts = _parts(len(store.citations), settings.repeats, settings.folds, settings.seed)
-    analyzer = Analyzer(store.results("analyzer")[0])
-    featurizer = Featurizer.load(under("lexicons", arrays) | nest("analyzer", analyzer.arrays))
-    batch = Batch(featurizer, store.citations, arrays)
-    labels = unpack("labels", arrays)
-    return run(FoldedCorpus(batch, labels, settings.seed, parts, settings.folds, store))
+    analyses, analyzer = store.results("analyses"), Analyzer(store.results("analyzer")[0])
+    totals = store.cached("totals", lambda: _totals(analyzer, analyses))
+    featurizer = Featurizer.load(under("lexicons", totals) | nest("analyzer", analyzer.arrays))
+    pieces = (featurizer.features(a) | pack("labels", unpack("labels", a)) for a in analyses)
+    arrays = store.stacked("corpus", pieces)
+    whole = Corpus(
+        Batch(featurizer, store.citations, arrays), unpack("labels", arrays), settings.seed
+    )
+    parts = _parts(len(whole), settings.repeats, settings.folds, settings.seed)
+    return run(
+        FoldedCorpus(whole, totals["positives"], parts, settings.folds, settings.window, store)
+    )
 
 
 _parts = lru_cache(maxsize=1)(deal_parts)
 
 
-def _stack(store: Store) -> Arrays:
-    analyses = store.results("analyses")
-    featurizer = Featurizer.build(Analyzer(store.results("analyzer")[0]), analyses)
-    labels = sparse.vstack([unpack("labels", analysis) for analysis in analyses], format="csr")
-    arrays = featurizer.stack(analyses) | pack("labels", labels)
-    for name, lexicon in featurizer.lexicons.items():
+def _totals(analyzer: Analyzer, analyses: Sequence[Arrays]) -> Arrays:
+    positives = np.zeros(analyzer.heading_count, np.int64)
+    for analysis in analyses:
+        positives += np.bincount(analysis["labels.indices"], minlength=len(positives))
+    arrays = {"positives": positives}
+    for name, lexicon in Featurizer.build(analyzer, analyses).lexicons.items():
         arrays |= nest(f"lexicons.{name}", lexicon.arrays)
     return arrays

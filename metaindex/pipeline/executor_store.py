@@ -1,22 +1,37 @@
 """An executor's copy of a training run's citations and results, shared by its workers."""
 
 import shutil
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
 from pyspark import SparkFiles
 
-from metaindex.arrays import Arrays
+from metaindex.arrays import Arrays, end_to_end
 from metaindex.formats.bundle import open_bundle, write_bundle
+from metaindex.formats.stacks import open_stack, write_stack
 from metaindex.pipeline.shards import rows_of, write_shard
 from metaindex.pipeline.shipping import local_file
 
 FOLDER_PREFIX = "metaindex-training-"
+
+
+@dataclass
+class _Results(Sequence[Arrays]):
+    handles: list[str]
+    open: Callable[[str], Arrays]
+
+    def __len__(self) -> int:
+        return len(self.handles)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.open(self.handles[at])
 
 
 @dataclass
@@ -41,15 +56,20 @@ class ExecutorStore:
 
         return pa.ipc.open_file(pa.memory_map(str(self._once("citations", write)))).read_all()
 
-    def results(self, group: str) -> list[Arrays]:
-        return [self._result(name) for name in self.result_files.get(group, [])]
+    def results(self, group: str) -> Sequence[Arrays]:
+        return _Results(self.result_files.get(group, []), self._result)
 
     def cached(self, name: str, build: Callable[[], Arrays]) -> Arrays:
         def write(path: Path) -> None:
             with path.open("wb") as file:
                 write_bundle(file, build().items())
 
-        return self._bundle(name, write)
+        if name not in self._opened:
+            self._opened[name] = open_bundle(self._once(name, write))
+        return self._opened[name]
+
+    def stacked(self, name: str, pieces: Iterable[Arrays]) -> Arrays:
+        return open_stack(self._once(name, lambda path: write_stack(path, end_to_end(pieces))))
 
     def clear(self) -> None:
         """Removes this executor's copies: the unpacked ones, and those that Spark fetched."""
@@ -65,12 +85,7 @@ class ExecutorStore:
             for shard, content in rows_of(batches, "shard"):
                 write_shard(path, shard, content)
 
-        return self._bundle(Path(handle).name, write)
-
-    def _bundle(self, name: str, write: Callable[[Path], None]) -> Arrays:
-        if name not in self._opened:
-            self._opened[name] = open_bundle(self._once(name, write))
-        return self._opened[name]
+        return open_bundle(self._once(Path(handle).name, write))
 
     def _folder(self) -> Path:
         return Path(SparkFiles.getRootDirectory(), FOLDER_PREFIX + self.token)
@@ -81,8 +96,7 @@ class ExecutorStore:
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{path}.lock"):
                 if not path.exists():
-                    partial = Path(f"{path}.part")
-                    partial.unlink(missing_ok=True)
+                    partial = Path(f"{path}.{uuid.uuid4().hex}.part")
                     write(partial)
                     partial.replace(path)
         return path

@@ -15,7 +15,7 @@ from metaindex.formats.streams import local_files
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.model.adjustments import parse_overrides, pinned_headings
 from metaindex.model.identity import model_id
-from metaindex.model.inputs import METHOD_NAME, listed_headings, read_imports
+from metaindex.model.inputs import import_paths, listed_headings, read_imports
 from metaindex.model.training import Trained, train_model
 from metaindex.pipeline import storage
 from metaindex.pipeline.descriptors import load_mesh
@@ -43,12 +43,10 @@ def train(
 
 def _check_arguments(settings: Settings, headings: str, imports: Sequence[str]) -> None:
     """What can be known to be wrong before Spark starts."""
-    named = [given.partition("=") for given in imports]
-    for given, (name, _, path) in zip(imports, named, strict=True):
-        if not path or not METHOD_NAME.fullmatch(name):
-            raise InputError(f"--import {given}: write it as NAME=PATH, such as mti=output.txt")
-        local_files([path])
-    settings.recipes(boosting=False, imports=[name for name, _, _ in named])
+    named = import_paths(imports)
+    for paths in named.values():
+        local_files(paths)
+    settings.recipes(boosting=False, imports=list(named))
     if headings not in ("all", "check-tags") and not Path(headings).is_file():
         raise InputError(f"--headings {headings}: not all, check-tags or a file")
 

@@ -34,6 +34,7 @@ class Settings(BaseModel):
     significance: float = Field(gt=0, lt=1)
     guard: bool = True
     holdout: float = Field(0, ge=0, lt=1)
+    window: int = Field(1_000_000, ge=100)
     indexing: list[Literal["human", "curated", "automated"]] = Field(["human"], min_length=1)
     seed: int = Field(0, ge=0, lt=2**31)
     partitions: int | None = Field(None, ge=1, le=100_000)

@@ -79,6 +79,7 @@ class Analyzer:
             **pack("mentions", found),
             **pack("ages", ages),
             "facts": _facts(citations, tokens, stated),
+            "pmid_keys": keys_of(citations["pmid"].to_pylist()),
         }
 
     def _age_matrix(self, stated: Sequence[list[Age]]) -> Matrix:

@@ -1,6 +1,7 @@
 """Bags of features, and the lexicon that gives features their columns."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from metaindex.arrays import (
     kernel,
     lookup,
     row_numbers,
+    under,
 )
 from metaindex.text.tokens import SENTENCE, Tokens, keys_of
 
@@ -25,6 +27,7 @@ COUNT_MASK = 0xFF
 TITLE_BIT = 1 << 8
 SENTENCE_BITS = 23
 MOST_FEATURES = 400_000
+KEYS_AT_ONCE = 2_000_000
 
 
 class Bag(NamedTuple):
@@ -32,6 +35,13 @@ class Bag(NamedTuple):
 
     keys: Array
     counts: Matrix
+
+    def census(self) -> Arrays:
+        """The keys in ascending order, and how many citations have each."""
+        order = np.argsort(self.keys)
+        frequency = np.bincount(self.counts.indices, minlength=len(order)).astype(np.int32)
+        citations = np.array(self.counts.shape[:1])
+        return {"keys": self.keys[order], "frequency": frequency[order], "citations": citations}
 
 
 def bag_of_tokens(tokens: Tokens, forms: Sequence[str]) -> Bag:
@@ -87,15 +97,22 @@ class Lexicon:
         self.idf = arrays["idf"]
 
     @classmethod
-    def build(cls, bags: Sequence[Bag], least_citations: int) -> "Lexicon":
-        keys, merged = np.unique(np.concatenate([bag.keys for bag in bags]), return_inverse=True)
-        each = [np.bincount(bag.counts.indices, minlength=len(bag.keys)) for bag in bags]
-        frequency = np.bincount(merged, np.concatenate(each), len(keys))
-        kept = np.flatnonzero(frequency >= least_citations)
-        kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[:MOST_FEATURES]])
-        keys, frequency = keys[kept], frequency[kept]
+    def build(cls, censuses: Sequence[Arrays], name: str, least_citations: int) -> "Lexicon":
+        """From the `census` of each of many bags, which is kept under `name`."""
+        sizes = [(len(c[f"{name}.keys"]), c[f"{name}.citations"][0]) for c in censuses]
+        key_count, citations = map(int, np.sum(sizes, axis=0))
+        keys, frequency = np.empty(0, np.uint64), np.empty(0, np.int64)
+        # Keys are hashes, so equal ranges of them hold about equal shares of a large vocabulary.
+        ranges = key_count // KEYS_AT_ONCE + 1
+        for low, high in pairwise(2**64 * at // ranges for at in range(ranges + 1)):
+            found = [_between(under(name, each), low, high - 1) for each in censuses]
+            keys, counts = map(np.concatenate, zip((keys, frequency), *found, strict=True))
+            keys, merged = np.unique(keys, return_inverse=True)
+            frequency = np.bincount(merged, counts, len(keys)).astype(np.int64)
+            kept = np.flatnonzero(frequency >= least_citations)
+            kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[:MOST_FEATURES]])
+            keys, frequency = keys[kept], frequency[kept]
         order = np.argsort(-frequency, kind="stable")
-        citations = sum(bag.counts.shape[0] for bag in bags)
         idf = np.log(citations / frequency[order]).astype(np.float32)
         return cls({"keys": keys, "columns": np.argsort(order).astype(np.int32), "idf": idf})
 
@@ -110,6 +127,14 @@ class Lexicon:
 
     def matrix(self, bag: Bag) -> Matrix:
         return renumber(bag.counts, self.columns(bag.keys), len(self))
+
+
+def _between(census: Arrays, lowest: int, highest: int) -> tuple[Array, Array]:
+    keys = census["keys"]
+    run = slice(
+        keys.searchsorted(np.uint64(lowest)), keys.searchsorted(np.uint64(highest), "right")
+    )
+    return keys[run].copy(), census["frequency"][run].copy()
 
 
 @kernel

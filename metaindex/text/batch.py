@@ -9,16 +9,32 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from metaindex.arrays import Array, Arrays, Matrix, nest, pack, pattern, under, unpack, with_data
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    nest,
+    offsets,
+    pack,
+    pattern,
+    under,
+    unpack,
+    unpack_rows,
+    with_data,
+)
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text.analyzer import Analyzer, bag_in
 from metaindex.text.bags import COUNT_MASK, TITLE_BIT, Lexicon
-from metaindex.text.tokens import keys_of
 
 # Each bag, and the training citations that a feature must be in. With one, it links no two.
 BAGS = {"words": 2, "features": 2, "bigrams": 8}
 MATRICES = ("term_stems", "mentions", "ages")
 TITLE_WEIGHT, BIGRAM_WEIGHT = 3, 0.55
+
+
+def census_of(analysis: Arrays) -> Arrays:
+    parts = [nest(f"census.{name}", bag_in(analysis, name).census()) for name in BAGS]
+    return {name: array for part in parts for name, array in part.items()}
 
 
 @dataclass(frozen=True)
@@ -29,9 +45,10 @@ class Featurizer:
     lexicons: dict[str, Lexicon]
 
     @classmethod
-    def build(cls, analyzer: Analyzer, analyses: Sequence[Arrays]) -> "Featurizer":
-        bags = {name: [bag_in(analysis, name) for analysis in analyses] for name in BAGS}
-        return cls(analyzer, {name: Lexicon.build(bags[name], BAGS[name]) for name in BAGS})
+    def build(cls, analyzer: Analyzer, censuses: Sequence[Arrays]) -> "Featurizer":
+        """From the `census_of` each analysis of the corpus."""
+        lexicons = {n: Lexicon.build(censuses, f"census.{n}", least) for n, least in BAGS.items()}
+        return cls(analyzer, lexicons)
 
     @classmethod
     def load(cls, arrays: Arrays) -> "Featurizer":
@@ -49,12 +66,11 @@ class Featurizer:
             return self.lexicons[name].matrix(bag_in(analysis, name))
         return unpack(name, analysis)
 
-    def stack(self, analyses: Sequence[Arrays]) -> Arrays:
-        """The features of several analyses, end to end, as `Batch` reads them."""
-        arrays = {"facts": np.concatenate([analysis["facts"] for analysis in analyses])}
+    def features(self, analysis: Arrays) -> Arrays:
+        """An analysis in the lexicons' columns, so that it can be stacked with others."""
+        arrays = {name: analysis[name] for name in ("facts", "pmid_keys")}
         for name in (*BAGS, *MATRICES):
-            views = [self.view(name, analysis) for analysis in analyses]
-            arrays |= pack(name, sparse.vstack(views, format="csr"))
+            arrays |= pack(name, self.view(name, analysis))
         return arrays
 
     def batch(self, citations: pa.Table) -> "Batch":
@@ -94,15 +110,15 @@ class Batch:
     @cached_property
     def citations(self) -> pa.Table:
         """The columns `pmid`, `title`, `abstract`, `journal`, `affiliation` and `date`."""
-        return self._citations if self._rows is None else self._citations.take(self._rows)
+        return self.columns(self._citations.column_names)
 
-    @cached_property
-    def pmids(self) -> list[str]:
-        pmids = self._citations["pmid"]
-        return (pmids if self._rows is None else pmids.take(self._rows)).to_pylist()
+    def columns(self, names: list[str]) -> pa.Table:
+        """Some columns of `citations`, without the cost of the rest."""
+        table = self._citations.select(names)
+        return table if self._rows is None else _take(table, self._rows)
 
     def pmid_keys(self) -> Array:
-        return keys_of(self.pmids)
+        return self._by_row("pmid_keys")
 
     @cached_property
     def word_counts(self) -> Matrix:
@@ -137,8 +153,10 @@ class Batch:
 
     @cached_property
     def facts(self) -> Array:
-        facts = self._arrays["facts"]
-        return facts if self._rows is None else facts[self._rows]
+        return self._by_row("facts")
+
+    def _by_row(self, name: str) -> Array:
+        return self._arrays[name] if self._rows is None else self._arrays[name][self._rows]
 
     def _tfidf(self, name: str) -> Matrix:
         bag, idf = self._view(name), self.featurizer.lexicons[name].idf
@@ -147,9 +165,22 @@ class Batch:
         return unit_rows(with_data(bag, (1 + np.log(counts)) * (1 + idf[bag.indices])))
 
     def _view(self, name: str) -> Matrix:
-        is_raw = f"{name}.keys" in self._arrays
-        whole = self.featurizer.view(name, self._arrays) if is_raw else unpack(name, self._arrays)
-        return whole if self._rows is None else whole[self._rows]
+        arrays = self._arrays
+        if f"{name}.keys" in arrays:
+            arrays = pack(name, self.featurizer.view(name, arrays))
+        return unpack(name, arrays) if self._rows is None else unpack_rows(name, arrays, self._rows)
+
+
+def _take(table: pa.Table, rows: Array) -> pa.Table:
+    """Arrow's own `take` would first copy the whole table into one piece."""
+    batches, order = table.to_batches(), np.argsort(rows)
+    starts = offsets([len(batch) for batch in batches])
+    runs = np.split(rows[order], np.searchsorted(rows[order], starts[1:]))
+    parts = [
+        batch.take(run - start) for batch, run, start in zip(batches, runs, starts, strict=False)
+    ]
+    taken = pa.Table.from_batches(parts, table.schema)
+    return taken if (rows == rows[order]).all() else taken.take(np.argsort(order))
 
 
 def unit_rows(matrix: Matrix) -> Matrix:

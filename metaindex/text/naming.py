@@ -3,6 +3,7 @@
 import numpy as np
 
 from metaindex.arrays import Array
+from metaindex.text.ages import find_ages
 from metaindex.text.analyzer import numbered_keys, source_features, texts_of
 from metaindex.text.bags import bigrams_of
 from metaindex.text.batch import Batch
@@ -57,6 +58,11 @@ def matched_phrases(batch: Batch, heading: int) -> list[str]:
         place = ("title", "abstract")[text] + ("" if longest else ", inside a longer term")
         quotes.setdefault(f"{phrase.lower()}|{place}", f'"{phrase}" ({place})')
     return [f"Matched {'; '.join(quotes.values())}"] if quotes else []
+
+
+def stated_ages(batch: Batch) -> str:
+    ages = find_ages(" ".join(texts_of(batch.citations)))
+    return f"Rule: the text gives ages ({'; '.join(age.phrase for age in ages)})"
 
 
 def _by_column(batch: Batch, lexicon: str, keys: Array, names: list[str]) -> dict[int, str]:

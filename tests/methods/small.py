@@ -5,13 +5,13 @@ import numpy as np
 from metaindex.arrays import Matrix
 from metaindex.formats.citations import Citation
 from metaindex.methods.corpus import Corpus
-from metaindex.text.batch import Featurizer
+from metaindex.text.batch import Featurizer, census_of
 from tests.corpus import FILLER, invented_analyzer, table_of
 
 
 def corpus_of(citations, labels=None, analyzer=None):
     analyzer, table = analyzer or invented_analyzer(), table_of(citations)
-    batch = Featurizer.build(analyzer, [analyzer.analyze(table)]).batch(table)
+    batch = Featurizer.build(analyzer, [census_of(analyzer.analyze(table))]).batch(table)
     return Corpus(batch, analyzer.vocabulary.labels(table)[0] if labels is None else Matrix(labels))
 
 

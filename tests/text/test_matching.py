@@ -11,7 +11,7 @@ from metaindex.formats.mesh import SCHEMA, SUPPLEMENTARY
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text import mentions
 from metaindex.text.analyzer import Analyzer
-from metaindex.text.batch import Featurizer
+from metaindex.text.batch import Featurizer, census_of
 from metaindex.text.matcher import TermMatcher
 from metaindex.text.tokens import tokenize
 from tests.corpus import mesh_records, table_of
@@ -87,7 +87,7 @@ def test_mentions_count_places_abbreviations_and_supplementary_concepts():
     analyzer = Analyzer.build(vocabulary := Vocabulary.from_records(records), records)
     citation = Citation("1", "Bazelosis", "Bazel syndrome (BZS) met zorbamol. BZS, and BZS.")
     table = table_of([citation])
-    found = Featurizer.build(analyzer, [analyzer.analyze(table)]).batch(table).mentions
+    found = Featurizer.build(analyzer, [census_of(analyzer.analyze(table))]).batch(table).mentions
     assert [vocabulary.uis[heading] for heading in found.indices] == ["D900000", "D900001"]
     columns = [mentions.IN_TITLE, mentions.IN_ABSTRACT, mentions.ABBREVIATED, mentions.AS_CONCEPT]
     assert np.array_equal(mentions.fields(found)[:, columns], [[1, 1, 2, 0], [0, 0, 0, 1]])
