@@ -11,6 +11,7 @@ import numpy as np
 from metaindex.arrays import Array, Arrays, Matrix, kernel, lookup, pack, unpack
 from metaindex.formats.bundle import table_bytes, table_from
 from metaindex.methods.heaps import empty_heaps, highest_in_rows, replace_lowest
+from metaindex.methods.prefetch import prefetch, prefetch_row
 from metaindex.text.batch import Batch
 
 POSTINGS_PER_FEATURE = 1_000
@@ -103,7 +104,7 @@ def _search(
     partial = np.zeros(len(eligible), np.float32)
     touched = np.empty(POSTINGS_PER_QUERY + POSTINGS_PER_FEATURE + 1, np.uint32)
     query = np.zeros(len(posting_bounds) - 1, np.float32)
-    best, best_rows = np.empty(rescored, np.float32), np.empty(rescored, np.int32)
+    best, best_rows = np.empty(rescored, np.float32), np.zeros(rescored, np.int32)
     for citation in range(len(own_rows)):
         start, stop = query_bounds[citation], query_bounds[citation + 1]
         read = count = 0
@@ -128,6 +129,9 @@ def _search(
 
         heap, heap_rows = similarities[citation], nearest[citation]
         for at in range(rescored):
+            prefetch(vector_bounds, best_rows[at])
+        for at in range(rescored):
+            prefetch_row(*vectors, best_rows[min(at + 2, rescored - 1)])
             if best[at] > 0:
                 other, exact = best_rows[at], np.float32(0)
                 first, last = vector_bounds[other], vector_bounds[other + 1]

@@ -8,6 +8,7 @@ import numpy as np
 
 from metaindex.arrays import Array, kernel
 from metaindex.methods.lanes import add_scaled, load, store
+from metaindex.methods.prefetch import prefetch, prefetch_row
 
 LANES = 8
 
@@ -32,7 +33,9 @@ def train_lanes(
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             other = np.int64((state >> np.uint64(33)) % np.uint64(at + 1))
             order[at], order[other] = order[other], order[at]
-        for example in order:
+        for at, example in enumerate(order):
+            prefetch(indptr, rows[order[min(at + 4, len(order) - 1)]])
+            prefetch_row(indptr, indices, data, rows[order[min(at + 2, len(order) - 1)]])
             row, sign = rows[example], signs[example]
             score_lanes(indptr, indices, data, row, bias_column, weights, margins)
             moved = False
