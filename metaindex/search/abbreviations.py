@@ -26,7 +26,7 @@ GENE_RUN = re.compile(r"\b([A-Z]{3,6})[- ]?(\d(?:/\d){1,4})(?![\d.]\d|\d)")
 def rewritten(parts: Sequence[str], gene_names: Mapping[str, str]) -> list[str]:
     """Takes the parts of one document. `gene_names` has, by symbol, a gene's names in one text."""
     replacements: dict[str, str] = {}
-    for short, long_form in _definitions(parts):
+    for short, long_form in definitions(parts):
         if short in gene_names and not _may_name(long_form, gene_names[short]):
             replacements.setdefault(short, long_form)
         elif CANCER_WORD.search(long_form):
@@ -44,7 +44,7 @@ def rewritten(parts: Sequence[str], gene_names: Mapping[str, str]) -> list[str]:
     return [USE.sub(replaced, t) if any(s in t for s in replacements) else t for t in texts]
 
 
-def _definitions(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
+def definitions(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
     for text in texts:
         for match in DEFINITION.finditer(text):
             before = CLAUSE_END.split(text[max(0, match.start() - LOOK_BACK) : match.start()])[-1]

@@ -9,8 +9,8 @@ from itertools import product
 from metaindex.formats.knowledge import NCIT, OMOP
 from metaindex.search import gene_field
 from metaindex.search.analysis import Words, phrase, phrases
-from metaindex.search.gene_field import MUTATION, Finding
-from metaindex.search.knowledge import CANCER_STEMS, MESH, Concept, Knowledge, symbol_key
+from metaindex.search.gene_field import MUTATION, NUCLEIC_ACID, Finding
+from metaindex.search.knowledge import GENERIC_STEMS, MESH, Concept, Knowledge, symbol_key
 from metaindex.search.patient import Patient
 from metaindex.text.words import LONGEST_ACRONYM, STOP_WORDS
 
@@ -24,7 +24,6 @@ STAGE = re.compile(
     r"(?i)\b(?:metastatic|(?:locally )?advanced|recurrent|relapsed|refractory|unresectable"
     r"|stage [0-4IV]+[ABC]?)\b"
 )
-GENERIC_STEMS = CANCER_STEMS | {"adenocarcinoma"}
 BLOOD_CANCER = re.compile(r"(?i)leuka?emi|lymphoma|myelo|hodgkin|polycyth|macroglobulin|mastocyt")
 CHANGE_WORDS = {
     MUTATION: ("mutation", "mutant"),
@@ -53,6 +52,8 @@ class Disease:
     family: tuple[str, ...]
     parents: tuple[str, ...]
     is_solid: bool
+    # The collection's own, for the disease and its subtypes.
+    acronyms: Sequence[Words] = ()
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ class Expansion:
     # Headings that the workspace's model assigns to the topic's terms.
     disease_headings: tuple[str, ...] = ()
     gene_headings: tuple[str, ...] = ()
+    # Drugs that go with the markers, each with the strength of the link, from 0 to 1.
+    drugs: tuple[tuple[Words, float], ...] = ()
 
     @property
     def markers(self) -> list[Marker]:
@@ -99,10 +102,10 @@ def expand(patient: Patient, knowledge: Knowledge, frequencies: Frequencies) -> 
     count = len({name for f in patient.findings for name in f.symbols or (f.description,)})
     room = max(MAX_GENE_SPELLINGS // max(count, 1), 1)
     alterations = [_alteration(f, knowledge, frequencies, room) for f in patient.findings]
-    return Expansion(patient, _disease(patient.disease, knowledge), alterations)
+    return Expansion(patient, expand_disease(patient.disease, knowledge), alterations)
 
 
-def _disease(text: str, knowledge: Knowledge) -> Disease:
+def expand_disease(text: str, knowledge: Knowledge) -> Disease:
     unstaged = STAGE.sub(" ", text)
     text = unstaged if phrase(unstaged) else text
     # Typed in capitals, LUNG would be taken for an acronym.
@@ -110,7 +113,7 @@ def _disease(text: str, knowledge: Knowledge) -> Disease:
     found = (knowledge.named(vocabulary, name) for vocabulary in (NCIT, MESH, OMOP))
     concepts = [concept for concept in found if concept]
     terms = [t for concept in concepts for t in (concept.name, *concept.synonyms) if "," not in t]
-    synonyms = _distinct(sorted(phrases([*terms, *_initials([text, *terms[:1]])]), key=len), [name])
+    synonyms = distinct(sorted(phrases([*terms, *_initials([text, *terms[:1]])]), key=len), [name])
     family = dict.fromkeys(member for c in concepts for member in knowledge.family(c.id))
     above = [parent for concept in concepts for parent in knowledge.parents(concept.id)]
     # A parent such as Malignant Neoplasm says nothing about the patient.
@@ -159,10 +162,10 @@ def _alteration(
     return Alteration(
         finding,
         markers,
-        _distinct(phrases([*variants, *fused])),
-        _distinct(phrases(synonyms))[:room],
-        _distinct(phrases(codons)),
-        _distinct(phrases(changes))[: min(room + 1, MAX_WORDS)],
+        distinct(phrases([*variants, *fused])),
+        distinct(phrases(synonyms))[:room],
+        distinct(phrases(codons)),
+        distinct(phrases(changes))[: min(room + 1, MAX_WORDS)],
         phrase(finding.description.lower())[: min(MAX_WORDS, room + 1)],
         is_mutation=kinds == (MUTATION,) and not finding.absent,
     )
@@ -175,7 +178,7 @@ def _gene(symbol: str, knowledge: Knowledge, frequencies: Frequencies, room: int
     full_names = [name for name in gene.full_names[:3] if "," not in name] if gene else []
     names = _usable(_spellings(symbol), frequencies)[:room]
     spellings = [spelling for alias in aliases for spelling in _spellings(alias)]
-    synonyms = _distinct(_usable([*spellings, *phrases(full_names)], frequencies), names)
+    synonyms = distinct(_usable([*spellings, *phrases(full_names)], frequencies), names)
     headings = (knowledge.named(MESH, words) for words in phrases(_heading_names(symbol, gene)))
     return Marker(
         names or phrases([symbol]),
@@ -218,7 +221,7 @@ def _spellings(symbol: str) -> list[Words]:
         texts = [" ".join(parts) for parts in product(*cased)]
         # A spelling that loses a stop word, as Trk-A does, is another name.
         spellings += [words for words in phrases(texts) if len(words) >= len(cased)]
-    return _distinct(spellings)
+    return distinct(spellings)
 
 
 def _usable(spellings: Sequence[Words], frequencies: Frequencies) -> list[Words]:
@@ -242,15 +245,15 @@ def _usable(spellings: Sequence[Words], frequencies: Frequencies) -> list[Words]
 
 
 def _biomarker(text: str, knowledge: Knowledge, frequencies: Frequencies, room: int) -> Marker:
-    name = phrase(text.lower())[:MAX_WORDS]
+    name = phrase(NUCLEIC_ACID.sub(lambda acid: acid[0].upper(), text.lower()))[:MAX_WORDS]
     heading = knowledge.named(MESH, name)
     terms = [t for t in (heading.name, *heading.synonyms) if "," not in t] if heading else []
     # English puts the head of a name last: "mutational burden" stands for the whole.
     endings = [name[start:] for start in range(1, len(name) - 1)]
     others = [*phrases(_initials([text])), *endings, *phrases(terms)]
-    synonyms = _distinct(_usable(others, frequencies), [name])
+    synonyms = distinct(_usable(others, frequencies), [name])
     return Marker([name], synonyms[: room - 1], [], None, heading)
 
 
-def _distinct(found: Iterable[Words], besides: Sequence[Words] = ()) -> list[Words]:
+def distinct(found: Iterable[Words], besides: Sequence[Words] = ()) -> list[Words]:
     return [words for words in dict.fromkeys(found) if words and words not in besides]

@@ -41,7 +41,8 @@ NUMBER_FIELDS = {ABSTRACTS: (), TRIALS: (MINIMUM_AGE, AGE_LIMIT)}
 EMPTY = "_"
 
 CANCER, NOT_ENROLLING = "cancer", "not-enrolling"
-VARIANT_IN_TITLE = "variant-in-title"
+# The title, or a trial's conditions, name a particular cancer.
+CANCER_IN_TITLE = "cancer-in-title"
 DRUG_IN_TITLE, DRUG_IN_TEXT = "drug-in-title", "drug-in-text"
 
 

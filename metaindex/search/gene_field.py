@@ -46,6 +46,7 @@ KARYOTYPE = re.compile(r"^\W*(?:t|inv|del) ?\(\d[\w;,.]*\)")
 WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 PART = re.compile(r"(?:\([^()]*\)|(?!\band\b| \+ )[^,;\n])+", re.IGNORECASE)
 LONGEST_SYMBOL = 8
+NUCLEIC_ACID = re.compile(r"(?i)\b(?:DNA|m?RNA)\b")
 
 
 @dataclass(frozen=True)
@@ -160,4 +161,5 @@ def _content_words(text: str) -> list[str]:
 
 
 def _is_symbol(word: str) -> bool:
-    return word[0].isalpha() and (word[1:] != word[1:].lower() or any(map(str.isdigit, word)))
+    has_marks = word[1:] != word[1:].lower() or any(map(str.isdigit, word))
+    return word[0].isalpha() and has_marks and not NUCLEIC_ACID.fullmatch(word)

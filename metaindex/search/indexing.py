@@ -24,6 +24,7 @@ from metaindex.search import knowledge, loading, store
 from metaindex.search.engines import server
 from metaindex.search.engines.connection import Address, Connection
 from metaindex.search.extra import require
+from metaindex.search.mining import write_mined
 from metaindex.search.prepare import Preparer
 from metaindex.search.sources import KnowledgeFiles, read_knowledge_files, read_mesh_files
 from metaindex.search.store import FOLDER, MANIFEST, POINTER, Manifest, Sources
@@ -131,9 +132,10 @@ def _build(
         prepare = partial(loading.prepared, preparer, model)
         with run.timed("index"), step("Indexing"):
             if address:
-                loading.load_server(collection, prepare, address, manifest)
+                seen = loading.load_server(collection, prepare, address, manifest)
             else:
-                loading.load_embedded(collection, prepare, folder)
+                seen = loading.load_embedded(collection, prepare, folder)
+            write_mined(folder / store.MINED, seen, knowledge.Knowledge(folder / store.KNOWLEDGE))
             if not local:
                 store.upload_folder(folder, uri)
     run.counts = {task: collection.counts.get(task, 0) for task in TASKS}

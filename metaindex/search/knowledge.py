@@ -17,6 +17,7 @@ from metaindex.search.analysis import Words, phrases
 GENE, MESH = "gene", "mesh"
 # Patients and vocabularies use these interchangeably, as in Lung Cancer and Lung Neoplasms.
 CANCER_STEMS = frozenset(("cancer", "carcinoma", "neoplasm", "tumor", "malign"))
+GENERIC_STEMS = CANCER_STEMS | {"adenocarcinoma"}
 # The Thesaurus has terms like "AML - Acute Myeloid Leukemia" and "Acute Myeloid Leukemia (AML)".
 NAMED_ACRONYM = re.compile(r"([A-Z][A-Za-z\d-]{1,7}) - (.+)|(.+) \(([A-Z][A-Z\d-]{1,7})\)")
 TABLES = """
@@ -43,15 +44,20 @@ class Concept(NamedTuple):
         return self.id.partition(":")[0]
 
 
+def open_database(path: Path, table: str) -> sqlite3.Connection:
+    try:
+        address = f"{path.resolve().as_uri()}?immutable=1&mode=ro"
+        database = sqlite3.connect(address, uri=True, check_same_thread=False)
+        database.execute(f"select 1 from {table} limit 1")
+    except sqlite3.Error as error:
+        advice = "run `metaindex search index` again"
+        raise WorkspaceError(f"{path}: the index is damaged ({error}); {advice}") from None
+    return database
+
+
 class Knowledge:
     def __init__(self, path: Path) -> None:
-        try:
-            address = f"{path.resolve().as_uri()}?immutable=1&mode=ro"
-            self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
-            self._database.execute("select 1 from concepts limit 1")
-        except sqlite3.Error as error:
-            advice = "run `metaindex search index` again"
-            raise WorkspaceError(f"{path}: the index is damaged ({error}); {advice}") from None
+        self._database = open_database(path, "concepts")
 
     def gene(self, symbol: str) -> Concept | None:
         """The gene with this symbol, else the only or best-known gene with this alias."""

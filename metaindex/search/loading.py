@@ -1,11 +1,11 @@
 """Gets a collection's documents from the executors into an engine."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,15 +17,15 @@ from metaindex.pipeline.search_documents import ENTITIES, Collection, each_batch
 from metaindex.search.engines import server
 from metaindex.search.engines.connection import Address, Connection, ServerError
 from metaindex.search.headings import with_headings
-from metaindex.search.prepare import Preparer
+from metaindex.search.mining import Sightings, add_sightings
+from metaindex.search.prepare import Prepared, Preparer
 from metaindex.search.store import Manifest
 
-# Each task, with the fields of some of its documents.
-Prepared = Iterator[tuple[str, list[dict[str, Any]]]]
-Prepare = Callable[[pa.RecordBatch], Prepared]
+ByTask = Iterator[tuple[str, Prepared]]
+Prepare = Callable[[pa.RecordBatch], ByTask]
 
 
-def prepared(preparer: Preparer, model: Loader | None, batch: pa.RecordBatch) -> Prepared:
+def prepared(preparer: Preparer, model: Loader | None, batch: pa.RecordBatch) -> ByTask:
     for task in TASKS:
         chosen = batch.filter(pc.equal(batch["task"], task))
         for start in range(0, len(chosen), BATCH_SIZE):
@@ -34,37 +34,44 @@ def prepared(preparer: Preparer, model: Loader | None, batch: pa.RecordBatch) ->
             yield task, preparer.prepare(documents, part[ENTITIES].to_pylist())
 
 
-def load_embedded(collection: Collection, prepare: Prepare, folder: Path) -> None:
+def load_embedded(collection: Collection, prepare: Prepare, folder: Path) -> Sightings:
     """tantivy has one writer, so the executors analyse and the driver indexes what they send."""
     from metaindex.search.engines.embedded import EmbeddedWriter
 
+    seen: Sightings = Counter()
     with ExitStack() as stack:
         writers = {t: stack.enter_context(EmbeddedWriter(folder / t, t)) for t in collection.counts}
         for packed in each_batch(collection.rows, partial(_packed, prepare)):
-            task, *documents = isal_zlib.decompress(packed).decode().split("\n")
+            task, more, *documents = isal_zlib.decompress(packed).decode().split("\n")
+            add_sightings(seen, json.loads(more))
             for document in documents:
                 writers[task].add(document)
+    return seen
 
 
 def _packed(prepare: Prepare, batch: pa.RecordBatch) -> Iterator[bytes]:
-    for task, documents in prepare(batch):
-        yield isal_zlib.compress("\n".join([task, *map(json.dumps, documents)]).encode(), 1)
+    for task, (rows, seen) in prepare(batch):
+        yield isal_zlib.compress("\n".join([task, *map(json.dumps, [seen, *rows])]).encode(), 1)
 
 
 def load_server(
     collection: Collection, prepare: Prepare, address: Address, manifest: Manifest
-) -> None:
+) -> Sightings:
+    seen: Sightings = Counter()
     with closing(Connection(address)) as connection:
         for task, count in collection.counts.items():
             server.create_index(connection, manifest.server_index(task), task, count)
-        for refusal in each_batch(collection.rows, _Sender(prepare, address, manifest)):
-            raise ServerError(refusal.decode())
+        for sent in each_batch(collection.rows, _Sender(prepare, address, manifest)):
+            if isinstance(answer := json.loads(sent), str):
+                raise ServerError(answer)
+            add_sightings(seen, answer)
         for task, count in collection.counts.items():
             server.finish_index(connection, manifest.server_index(task), count)
+    return seen
 
 
 class _Sender:
-    """Returns a refusal as a result: raised, Spark would retry it and then bury it in a trace."""
+    """Returns sightings, or a refusal: raised, Spark would retry it and bury it in a trace."""
 
     def __init__(self, prepare: Prepare, address: Address, manifest: Manifest) -> None:
         self._prepare, self._address, self._manifest = prepare, address, manifest
@@ -73,8 +80,9 @@ class _Sender:
     def __call__(self, batch: pa.RecordBatch) -> Iterator[bytes]:
         try:
             with closing(Connection(self._address)) as connection:
-                for task, documents in () if self._has_failed else self._prepare(batch):
-                    server.load(connection, self._manifest.server_index(task), documents)
+                for task, (rows, seen) in () if self._has_failed else self._prepare(batch):
+                    server.load(connection, self._manifest.server_index(task), rows)
+                    yield json.dumps(seen).encode()
         except ServerError as error:
             self._has_failed = True
-            yield str(error).encode()
+            yield json.dumps(str(error)).encode()

@@ -5,27 +5,38 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from metaindex.arrays import Array
 from metaindex.formats.documents import ABSTRACTS, FEMALE, MALE, NO_AGE_LIMIT, Document
 from metaindex.formats.knowledge import NCIT, OMOP
 from metaindex.formats.pubtator import mesh_entity
-from metaindex.search import fields
+from metaindex.search import fields, focus
 from metaindex.search.abbreviations import CANCER_WORD, rewritten
-from metaindex.search.analysis import Analysis
+from metaindex.search.analysis import Analysis, phrase, phrases
 from metaindex.search.criteria import split_criteria
-from metaindex.search.knowledge import GENE, MESH, Concept
+from metaindex.search.knowledge import GENE, GENERIC_STEMS, MESH, Concept
+from metaindex.search.mining import DRUG_STEM, Sightings, sightings
 from metaindex.search.negation import negated
 from metaindex.search.tagger import Tagger
 
-# The stems that the WHO gives to kinase inhibitors, antibodies and other targeted drugs.
-DRUG = re.compile(r"(?:nib|mab|lisib|ciclib|parib|degib|limus|sertib|rasib|clax|nostat|madlin)\b")
-SUBSTITUTION = re.compile(r"[A-Z]\d{2,4}[A-Z]\b")
+DRUG = re.compile(DRUG_STEM)
 NOT_STORED = ("version", "deleted", "place", "problem", "heading_uis", "heading_names")
 NOT_ENROLLING = re.compile("completed|terminated|withdrawn|suspended|active|no longer|approved")
+# A neoplasm whose name has only these words, and words for cancer, may be any patient's.
+UNSPECIFIC = (
+    "solid advanced metastatic metastasis recurrent refractory primary second residual"
+    " unresectable locally adult childhood benign hematologic hematopoietic lymphoid cell"
+)
 
 Columns = dict[str, Sequence[Any]]
+
+
+class Prepared(NamedTuple):
+    """The fields of each of some documents, and what was seen in them."""
+
+    rows: list[dict[str, Any]]
+    seen: Sightings
 
 
 class Preparer:
@@ -42,21 +53,31 @@ class Preparer:
         headings = [concept for concept in concepts if concept.vocabulary == MESH]
         self._heading_ids = {t.lower(): c.id for c in headings for t in c.synonyms if "," not in t}
         self._heading_ids |= {concept.name.lower(): concept.id for concept in headings}
+        diseases = [c for c in concepts if c.vocabulary == NCIT or c.id in mesh_diseases]
+        cancers = [c for c in diseases if CANCER_WORD.search(c.name)]
+        vague, names = GENERIC_STEMS.union(phrase(UNSPECIFIC)), phrases([c.name for c in cancers])
+        self._cancers = {c.id for c, name in zip(cancers, names, strict=True) if set(name) - vague}
 
     def prepare(
         self, documents: Sequence[Document], entities: Sequence[Sequence[str] | None] = ()
-    ) -> list[dict[str, Any]]:
+    ) -> Prepared:
         """The documents are of one task. `entities` has PubTator's, for those that it covers."""
         task = documents[0].task
         columns = (
             self._abstracts(documents, entities) if task == ABSTRACTS else self._trials(documents)
         )
+        seen = sightings(documents, columns[fields.ENTITIES])
         columns[fields.MESH] = list(map(self._headings, documents))
+        columns[fields.FLAGS] = _joined(
+            columns[fields.FLAGS], list(map(self._cancer_flag, columns[fields.MAIN_CONCEPTS]))
+        )
         for field in fields.TERM_FIELDS[task]:
             columns[field] = [terms.strip() or fields.EMPTY for terms in columns[field]]
         columns[fields.ID] = [document.id for document in documents]
         columns[fields.RECORD] = list(map(to_record, documents))
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        names = (fields.ID, fields.RECORD, *fields.TERM_FIELDS[task], *fields.NUMBER_FIELDS[task])
+        rows = zip(*(columns[name] for name in names), strict=True)
+        return Prepared([dict(zip(names, row, strict=True)) for row in rows], seen)
 
     def _abstracts(
         self, documents: Sequence[Document], entities: Sequence[Sequence[str] | None]
@@ -65,6 +86,7 @@ class Preparer:
         titles, texts = _parts(analysis.joined(), 2)
         main_concepts, concepts = _parts(self._diseases(analysis, negated(analysis.tokens)), 2)
         own = _joined(*_parts(self._tags(analysis, (GENE, MESH)), 2))
+        mentions = [" ".join(_mention_flags(d.title, d.text)) for d in documents]
         given = entities or [None] * len(documents)
         return {
             fields.TITLE: titles,
@@ -72,7 +94,7 @@ class Preparer:
             fields.MAIN_CONCEPTS: main_concepts,
             fields.CONCEPTS: _joined(main_concepts, concepts),
             fields.ENTITIES: [" ".join(g) if g else o for g, o in zip(given, own, strict=True)],
-            fields.FLAGS: [" ".join(_mention_flags(d.title, d.text)) for d in documents],
+            fields.FLAGS: _joined(mentions, list(map(focus.flags, titles, texts))),
         }
 
     def _trials(self, trials: Sequence[Document]) -> Columns:
@@ -94,6 +116,7 @@ class Preparer:
             fields.EXCLUDED: _joined(*denials[:-1], affirmed[-1]),
             fields.MAIN_CONCEPTS: main_concepts,
             fields.CONCEPTS: _joined(*concepts[:-1]),
+            fields.ENTITIES: _joined(*_parts(self._tags(analysis, (GENE,)), TRIAL_PARTS)[:-1]),
             fields.FLAGS: [
                 " ".join(_trial_flags(trial, f"{NCIT}:" in found))
                 for trial, found in zip(trials, main_concepts, strict=True)
@@ -114,6 +137,9 @@ class Preparer:
         taggers = [self._taggers[name] for name in vocabularies if name in self._taggers]
         nothing = [""] * (len(analysis.tokens.bounds) - 1)
         return _joined(nothing, *(tagger.tags(analysis.tokens, denied) for tagger in taggers))
+
+    def _cancer_flag(self, concepts: str) -> str:
+        return "" if self._cancers.isdisjoint(concepts.split()) else fields.CANCER_IN_TITLE
 
     def _headings(self, document: Document) -> str:
         pairs = zip_longest(document.heading_uis, document.heading_names, fillvalue="")
@@ -155,7 +181,6 @@ def _mention_flags(title: str, text: str) -> list[str]:
     mentions = {
         fields.DRUG_IN_TITLE: DRUG.search(title),
         fields.DRUG_IN_TEXT: DRUG.search(text),
-        fields.VARIANT_IN_TITLE: SUBSTITUTION.search(title),
     }
     return [flag for flag, found in mentions.items() if found]
 

@@ -9,12 +9,15 @@ from pathlib import Path
 
 from metaindex.errors import InputError
 from metaindex.formats.documents import ABSTRACTS, TRIALS
+from metaindex.progress import note
 from metaindex.search import default, paper
 from metaindex.search.expansion import Expansion
 from metaindex.search.plan import Plan
 
 DEFAULT = "default"
 SHIPPED = Path(__file__).with_name("weights")
+# Only the first release's default had it, for both tasks.
+FIRST_RELEASE_CLAUSE = "every gene/anywhere"
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,15 @@ class Preset:
 
     @cached_property
     def _stored(self) -> dict[str, float] | None:
-        shipped = SHIPPED / f"{self.task}-{self.name}.json" if self.is_tuned else None
-        path = self.weights_file or shipped
-        return _read_weights(path, self) if path else None
+        shipped = SHIPPED / f"{self.task}-{self.name}.json"
+        if self.weights_file is None:
+            return _read_weights(shipped, self) if self.is_tuned else None
+        given = _read_weights(self.weights_file, self)
+        if self.name != DEFAULT or FIRST_RELEASE_CLAUSE not in given:
+            return given
+        advice = "new clauses take their shipped weights until you run `metaindex search tune`"
+        note(f"{self.weights_file} is from an earlier release; {advice}")
+        return {name: given.get(name, w) for name, w in _read_weights(shipped, self).items()}
 
     def weights(self, plan: Plan) -> dict[str, float]:
         if self._stored is None:

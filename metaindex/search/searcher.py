@@ -14,10 +14,12 @@ from metaindex.search import fields, store, tree
 from metaindex.search.engines import Engine, Hits
 from metaindex.search.expansion import Expansion, expand
 from metaindex.search.knowledge import Knowledge
+from metaindex.search.mining import Mined
 from metaindex.search.patient import Patient
 from metaindex.search.plan import Plan
 from metaindex.search.prepare import from_record
 from metaindex.search.presets import DEFAULT, Preset
+from metaindex.search.widening import widened
 
 # A server's default limit.
 MAX_RESULTS = 10_000
@@ -38,7 +40,7 @@ class TaskIndex:
 
     def search(self, queries: Sequence[tree.Query], limit: int) -> list[Hits]:
         known = self._known(tree.terms(queries))
-        return self.engine.search([tree.resolved(q, known, self.size) for q in queries], limit)
+        return self.engine.search(tree.resolved(queries, known, self.size), limit)
 
     def clause_scores(self, clauses: Sequence[tree.Query], ids: Sequence[str]) -> Array:
         """A documents-by-clauses matrix."""
@@ -78,6 +80,7 @@ class Searcher:
         self.manifest = store.current_manifest(self._workspace)
         folder = store.local_folder(self._workspace, self.manifest)
         self.knowledge = Knowledge(folder / store.KNOWLEDGE)
+        self._mined = Mined(folder / store.MINED)
         self.indexes = {
             task: TaskIndex(_open_engine(self.manifest, folder, task), count)
             for task, count in self.manifest.documents.items()
@@ -97,8 +100,10 @@ class Searcher:
         text = fields.TEXT if preset.task == ABSTRACTS else fields.AFFIRMED
         frequencies = partial(self.index(preset.task).frequencies, text)
         expansion = expand(patient, self.knowledge, frequencies)
+        if preset.name != DEFAULT:
+            return self._add_headings(expansion)
         # The default follows the MeSH tree, and is spared the loading of a model.
-        return expansion if preset.name == DEFAULT else self._add_headings(expansion)
+        return widened(expansion, self.knowledge, self._mined, frequencies)
 
     @cached_property
     def _add_headings(self) -> Callable[[Expansion], Expansion]:

@@ -18,7 +18,7 @@ from metaindex.pipeline.workspace import SEARCH, SEARCH_POINTER, Workspace
 # Raise this when fields or analysis change: queries must be analysed as the documents were.
 FORMAT_VERSION = 1
 FOLDER, POINTER, MANIFEST = SEARCH, SEARCH_POINTER, "manifest.json"
-KNOWLEDGE = "knowledge.sqlite"
+KNOWLEDGE, MINED = "knowledge.sqlite", "mined.sqlite"
 REINDEX = "run `metaindex search index`"
 
 

@@ -1,9 +1,10 @@
 """The query tree. Each query is written once in these terms, and each engine compiles it."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Generic, TypeVar
 
 from metaindex.search.analysis import Words
 
@@ -90,6 +91,7 @@ class Ranked:
 
 Query = Phrase | Tags | Range | Sum | Best | Every | Without | Weighted | Ranked
 Term = tuple[str, str]
+Result = TypeVar("Result")
 NOTHING = Sum(())
 
 
@@ -106,60 +108,76 @@ def mean_of(parts: Iterable[Query]) -> Query:
     return Weighted(summed, 1 / max(len(summed.parts), 1))
 
 
-def leaves(query: Query) -> Iterator[Phrase | Tags | Range]:
-    match query:
-        case Sum(parts) | Best(parts) | Every(parts):
-            for part in parts:
-                yield from leaves(part)
-        case Without(inner) | Weighted(inner):
-            yield from leaves(inner)
-        case Ranked(required, inner):
-            yield from leaves(required)
-            yield from leaves(inner)
-        case _:
-            yield query
+class OnceEach(Generic[Result]):
+    """Applies `visit(query, self)` just once to each subtree, since clauses share many."""
+
+    def __init__(self, visit: Callable[[Query, "OnceEach[Result]"], Result]) -> None:
+        self._visit = visit
+        # By identity, as hashing a tree costs a visit. Holding a query keeps its id from reuse.
+        self._known: dict[int, tuple[Query, Result]] = {}
+
+    def __call__(self, query: Query) -> Result:
+        if (found := self._known.get(id(query))) is None:
+            found = self._known[id(query)] = query, self._visit(query, self)
+        return found[1]
 
 
 def terms(queries: Iterable[Query]) -> set[Term]:
-    found = (leaf for query in queries for leaf in leaves(query) if isinstance(leaf, Phrase))
-    return {(leaf.field, word) for leaf in found for word in leaf.words}
+    found: set[Term] = set()
+
+    def collect(query: Query, visit: OnceEach[None]) -> None:
+        match query:
+            case Phrase(field, words):
+                found.update((field, word) for word in words)
+            case Sum(parts) | Best(parts) | Every(parts):
+                for part in parts:
+                    visit(part)
+            case Without(inner) | Weighted(inner):
+                visit(inner)
+            case Ranked(required, inner):
+                visit(required)
+                visit(inner)
+
+    OnceEach(collect)(any_of(queries))
+    return found
 
 
-def resolved(query: Query, frequencies: Mapping[Term, int], documents: int) -> Query:
+def resolved(
+    queries: Iterable[Query], frequencies: Mapping[Term, int], documents: int
+) -> list[Query]:
     """Scales phrases, and prunes whatever cannot match for want of a term."""
 
-    def resolve(phrase: Phrase) -> Query:
-        counts = [frequencies[phrase.field, word] for word in phrase.words]
-        if not counts or not all(counts):
-            return NOTHING
-        if phrase.scale is Scale.BM25:
-            return phrase
-        if phrase.scale is Scale.RARITY:
-            counts = [1]
-        idf = sum(math.log(1 + (documents - count + 0.5) / (count + 0.5)) for count in counts)
-        return Weighted(Phrase(phrase.field, phrase.words), 1 / (BM25_CEILING * idf))
+    def rewrite(query: Query, resolve: OnceEach[Query]) -> Query:
+        match query:
+            case Phrase(field, words):
+                return _scaled(query, [frequencies[field, word] for word in words], documents)
+            case Tags(_, ()):
+                return NOTHING
+            case Sum(parts) | Best(parts):
+                kept = tuple(part for part in map(resolve, parts) if part is not NOTHING)
+                return NOTHING if not kept else kept[0] if len(kept) == 1 else type(query)(kept)
+            case Every(parts):
+                kept = tuple(map(resolve, parts))
+                return NOTHING if any(part is NOTHING for part in kept) else Every(kept)
+            case Weighted(inner, weight):
+                inner = resolve(inner)
+                return NOTHING if inner is NOTHING else Weighted(inner, weight)
+            case Without(inner):
+                return Without(resolve(inner))
+            case Ranked(required, inner):
+                return Ranked(resolve(required), resolve(inner))
+            case _:
+                return query
 
-    return _rewritten(query, resolve)
+    return list(map(OnceEach(rewrite), queries))
 
 
-def _rewritten(query: Query, resolve: Callable[[Phrase], Query]) -> Query:
-    match query:
-        case Phrase():
-            return resolve(query)
-        case Tags(_, ()):
-            return NOTHING
-        case Sum(parts) | Best(parts):
-            kept = tuple(p for part in parts if (p := _rewritten(part, resolve)) is not NOTHING)
-            return NOTHING if not kept else kept[0] if len(kept) == 1 else type(query)(kept)
-        case Every(parts):
-            kept = tuple(_rewritten(part, resolve) for part in parts)
-            return NOTHING if any(part is NOTHING for part in kept) else Every(kept)
-        case Weighted(inner, weight):
-            inner = _rewritten(inner, resolve)
-            return NOTHING if inner is NOTHING else Weighted(inner, weight)
-        case Without(inner):
-            return replace(query, query=_rewritten(inner, resolve))
-        case Ranked(required, inner):
-            return Ranked(_rewritten(required, resolve), _rewritten(inner, resolve))
-        case _:
-            return query
+def _scaled(phrase: Phrase, counts: list[int], documents: int) -> Query:
+    if not counts or not all(counts):
+        return NOTHING
+    if phrase.scale is Scale.BM25:
+        return phrase
+    if phrase.scale is Scale.RARITY:
+        counts = [1]
+    idf = sum(math.log(1 + (documents - count + 0.5) / (count + 0.5)) for count in counts)
+    return Weighted(Phrase(phrase.field, phrase.words), 1 / (BM25_CEILING * idf))

@@ -11,8 +11,9 @@ from metaindex.formats.trec import Grades
 from metaindex.progress import step
 from metaindex.search import learning
 from metaindex.search.patient import Patient
+from metaindex.search.plan import Plan
 from metaindex.search.presets import DEFAULT, Preset
-from metaindex.search.searcher import Searcher
+from metaindex.search.searcher import Searcher, TaskIndex
 
 CANDIDATES = 2_000
 FOLDS = 5
@@ -47,15 +48,10 @@ def tune(
         for done, (topic, patient) in enumerate(patients.items()):
             advance(done)
             judged = grades.get(topic, {})
-            if not (relevant := index.holding(d for d, grade in judged.items() if grade > 0)):
-                continue
-            plan = preset.plan(searcher.expand(patient, preset))
-            names = list(plan.clauses)
-            (hits,) = index.search([plan.weighted(dict.fromkeys(names, 1.0))], CANDIDATES)
-            ids = sorted((identifier for identifier, _ in hits), reverse=True)
-            found = np.array([max(judged.get(identifier, 0), 0) for identifier in ids])
-            scores = index.clause_scores(list(plan.clauses.values()), ids)
-            examples.append(learning.Example(scores, found, len(relevant)))
+            if index.holding(d for d, grade in judged.items() if grade > 0):
+                plan = preset.plan(searcher.expand(patient, preset))
+                names = list(plan.clauses)
+                examples.append(candidates(index, plan, judged)[1])
     if not any(example.grades.any() for example in examples):
         raise InputError(f"no topic finds a relevant document among the index's {preset.task}")
     # The products are small, so threads would only wait on each other.
@@ -67,3 +63,15 @@ def tune(
         )
     weights = dict(zip(names, np.round(fit.weights, 3).tolist(), strict=True))
     return Tuning(preset.name, preset.task, method, len(examples), weights, fit.curve, held_out)
+
+
+def candidates(
+    index: TaskIndex, plan: Plan, judged: Mapping[str, int]
+) -> tuple[list[str], learning.Example]:
+    """The best documents under equal weights, with their grades and each clause's score."""
+    (hits,) = index.search([plan.weighted(dict.fromkeys(plan.clauses, 1.0))], CANDIDATES)
+    ids = sorted((identifier for identifier, _ in hits), reverse=True)
+    grades = np.array([max(judged.get(identifier, 0), 0) for identifier in ids])
+    relevant = index.holding(d for d, grade in judged.items() if grade > 0)
+    scores = index.clause_scores(list(plan.clauses.values()), ids)
+    return ids, learning.Example(scores, grades, len(relevant))

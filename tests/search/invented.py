@@ -65,6 +65,13 @@ CITATIONS = [
     _citation(12, "Black mole cancer", "Black mole cancer was studied."),
     _citation(13, "A kinase", "The kinase was studied."),
     _citation(14, "Control \x9b31m codes and [bold]markup[/bold] in chordoma", "Chordoma."),
+    *(
+        _citation(20 + n, title, "Pulmonary cancer (PUCA) had ERBB2 or genome wobble burden (GWOB).")
+        for n, title in enumerate(("Vandalinib for PUCA", "More on vandalinib", "A third report"))
+    ),
+    _citation(23, "A score", "GWOB was high."),
+    _citation(24, "Small cell lung cancer", "A cohort."),
+    _citation(25, "Non-small cell lung cancer", "A cohort."),
 ]
 MEETING = "Meeting: 2015 ASCO Annual Meeting\nTitle: RET fusions in lung cancer\n\n\nRET was fused."
 
@@ -117,6 +124,13 @@ TRIALS = [
     trial_xml(7, "A study of Z-7", "", ["Melanoma"], WANTS, ("Both", "6 Months", "17 Years")),
     trial_xml(8, "A study of Z-8", "", ["Advanced Solid Tumors"], WANTS, ADULTS),
     trial_xml(9, "A study of Z-9", "", ["Noonan Syndrome"], WANTS, ADULTS),
+    trial_xml(11, "A drug for PUCA", "It tests vandalinib on tumors."),
+    trial_xml(12, "A drug for PUCA", "It tests quietinib on tumors."),
+    trial_xml(13, "A drug for stomach cancer", "ERBB2 must be amplified."),
+    trial_xml(14, "A drug for advanced tumors", "ERBB2 must be amplified."),
+    trial_xml(15, "A drug for ERBB2 negative stomach cancer"),
+    trial_xml(16, "A drug for ERBB2 positive stomach cancer"),
+    trial_xml(17, "A drug for stomach cancer", "For children."),
 ]
 V2_TRIAL = trial_json(
     10,

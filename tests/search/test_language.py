@@ -36,6 +36,7 @@ def gene(symbols, variants="", change="", **others):
         ("PD-L2 expression", [gene("PD-L2", "", "expression")]),
         ("high microsatellite instability", [Finding(description="microsatellite instability")]),
         ("mismatch repair deficiency", [Finding(description="mismatch repair deficiency")]),
+        ("circulating tumor DNA", [Finding(description="circulating tumor DNA")]),
         ("t(9;22)", [Finding(description="t(9;22)")]),
         ("None", []),
     ],

@@ -62,18 +62,17 @@ class EmbeddedEngine:
         return [self._searcher.doc_freq(field, word) for field, word in terms]
 
     def search(self, queries: Sequence[tree.Query], limit: int) -> list[Hits]:
-        return [
-            [(self._id(address), score) for score, address in self._hits(query, limit)]
-            for query in queries
-        ]
+        found = self._hits(queries, limit)
+        return [[(self._id(address), score) for score, address in hits] for hits in found]
 
     def records(self, ids: Sequence[str]) -> dict[str, str]:
-        hits = self._hits(tree.Tags(ID, tuple(ids)), len(ids))
+        (hits,) = self._hits([tree.Tags(ID, tuple(ids))], len(ids))
         documents = (self._searcher.doc(address) for _, address in hits)
         return {document.get_first(ID): document.get_first(RECORD) for document in documents}
 
-    def _hits(self, query: tree.Query, limit: int) -> list[tuple[float, Any]]:
-        return self._searcher.search(self._compile(query), max(limit, 1), count=False).hits
+    def _hits(self, queries: Sequence[tree.Query], limit: int) -> list[list[tuple[float, Any]]]:
+        search, compile_ = self._searcher.search, tree.OnceEach(self._compile)
+        return [search(compile_(query), max(limit, 1), count=False).hits for query in queries]
 
     def _id(self, address: Any) -> str:
         key = address.segment_ord, address.doc
@@ -81,8 +80,8 @@ class EmbeddedEngine:
             self._ids[key] = self._searcher.doc(address).get_first(ID)
         return self._ids[key]
 
-    def _compile(self, query: tree.Query) -> Any:
-        schema, compile_ = self._schema, self._compile
+    def _compile(self, query: tree.Query, compile_: tree.OnceEach[Any]) -> Any:
+        schema = self._schema
         match query:
             case tree.Phrase(field, (word,)):
                 return Compiled.term_query(schema, field, word, "freq")
