@@ -1,86 +1,126 @@
-"""Times `nightly` on 20,000 records, against a workspace grown to a given size.
+"""Times `nightly` on 20,000 records, against a workspace grown to 100,000 and 2,000,000 citations.
 
-    python benchmarks/nightly.py grow TRAINED_WORKSPACE FOLDER CITATIONS
-    python benchmarks/nightly.py time FOLDER [--deletion-vectors]
+    python benchmarks/nightly.py TRAINED_WORKSPACE
 
-`grow` repeats a scored workspace's citations and predictions under new PMIDs, and writes a night:
-4,000 new citations, and 16,000 revisions spread evenly over the table, which is the worst case.
-Of those, 1,000 change the text, up to 3,000 change the headings, and the rest no stored field.
+The workspace grows by ingesting its own citations again, under new PMIDs. Scoring them all would
+take most of the time, so their predictions are copied, through the writer that `score` uses.
+
+A night has 4,000 new citations, and 16,000 revisions spread evenly over the table, which is the
+worst case. Of those, 1,000 change the text, up to 3,000 the headings, and the rest no stored field.
 """
 
 import os
 import shutil
-import subprocess
 import sys
-import time
+import tempfile
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from common import metaindex, print_header, print_row, timed
+from isal import igzip
+
 from metaindex.formats.citations import Citation
+from metaindex.pipeline.commits import Edit
+from metaindex.pipeline.ingest import ingest
 from metaindex.pipeline.model_tables import PREDICTIONS, SCORINGS
+from metaindex.pipeline.parquet import Outbox
 from metaindex.pipeline.reading import commit_digest, read_table
 from metaindex.pipeline.score import last_scoring, score
-from metaindex.pipeline.tables import CITATIONS, REVISIONS, RUNS
+from metaindex.pipeline.tables import CITATIONS, RUNS
 from metaindex.pipeline.workspace import Workspace
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.invented import write_pubmed
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.invented import pubmed_xml, write_pubmed
 
-NEW, REWORDED, REINDEXED, UNCHANGED = 4_000, 1_000, 3_000, 12_000
+SIZES = (100_000, 2_000_000)
+RECORDS = 20_000
+# Of every 20 records, those before each of these places.
+NEW, REWORDED, REINDEXED = 4, 5, 8
 
 
-def grow(source: str, folder: Path, size: int) -> None:
-    score(Workspace.open(source))
-    workspace = Workspace.open(shutil.copytree(source, folder / "grown"))
-    copies = size // workspace.read(CITATIONS).count()
-    for table in (CITATIONS, REVISIONS, PREDICTIONS):
-        rows = workspace.read(table).coalesce(1)
-        numbers = workspace.spark.range(1, copies, numPartitions=copies - 1)
-        repeated = numbers.crossJoin(rows.hint("broadcast"))
-        renamed = repeated.selectExpr("* EXCEPT (id, pmid)", "concat(id, lpad(pmid, 8, '0')) pmid")
-        workspace.append(table, renamed)
-    version = workspace.version(CITATIONS)
+def copied_pmid(copy: int | str, place: int) -> str:
+    return f"5{copy:0>2}{place:05}"
+
+
+def grow(workspace: Workspace, originals: list[Citation], copies: range, folder: Path) -> None:
+    xml = pubmed_xml(c._replace(pmid=copied_pmid("@@", n)) for n, c in enumerate(originals))
+    paths = [folder / f"pubmed26n{copy:04}.xml.gz" for copy in copies]
+    for copy, path in zip(copies, paths, strict=True):
+        path.write_bytes(igzip.compress(xml.replace(b">5@@", b">5%02d" % copy), 1))
+    ingest(workspace, paths)
+
+    pmids, outbox = pa.array([c.pmid for c in originals]), Outbox(folder / "predictions")
+    predictions = read_table(workspace, PREDICTIONS).filter(pc.field("pmid").isin(pmids))
+    places = pc.index_in(predictions["pmid"], pmids)
+    predictions, places = predictions.take(pc.sort_indices(places)), places.sort()
+    for copy, path in zip(copies, paths, strict=True):
+        renamed = pa.array([copied_pmid(copy, n) for n in range(len(originals))]).take(places)
+        for batch in predictions.set_column(0, "pmid", renamed).to_batches(25_000):
+            outbox.add("rows", pa.table(batch), PREDICTIONS.rows_a_file)
+        path.unlink()
+    outbox.flush()
+    Edit(workspace, PREDICTIONS).commit([file for _, file in outbox.files])
+    version, last = workspace.version(CITATIONS), last_scoring(workspace)
     commit = commit_digest(workspace, CITATIONS, version)
-    row = last_scoring(workspace) | {"citations_version": version, "citations_commit": commit}
-    workspace.append(SCORINGS, workspace.frame(SCORINGS, [row | {"number": row["number"] + 1}]))
+    last |= {"number": last["number"] + 1, "citations_version": version, "citations_commit": commit}
+    workspace.append_rows(SCORINGS, [last])
 
-    total = NEW + REWORDED + REINDEXED + UNCHANGED
-    stored = workspace.read(CITATIONS).drop("source_file", "text_hash", "content_hash")
-    sample = stored.sample(1.1 * total / size, seed=0).toArrow().to_pylist()
-    records = [Citation(**row) for row in sorted(sample, key=lambda r: r["pmid"][::-1])[:total]]
-    for at, record in enumerate(records):
-        if at % 20 < 4:
-            records[at] = record._replace(pmid=f"9999{at:08}")
-        elif at % 20 < 5:
-            records[at] = record._replace(abstract=f"{record.abstract} Corrected.")
-        elif at % 20 < 8:
-            records[at] = record._replace(
+
+def write_night(originals: list[Citation], copies: int, path: Path) -> None:
+    records = []
+    drawn = np.random.default_rng(0).choice(copies * len(originals), RECORDS, replace=False)
+    for at, number in enumerate(drawn.tolist()):
+        copy, place = divmod(number, len(originals))
+        record = originals[place]
+        record = record._replace(pmid=copied_pmid(copy, place)) if copy else record
+        if at % 20 < NEW:
+            record = record._replace(pmid=f"6{at:07}")
+        elif at % 20 < REWORDED:
+            record = record._replace(abstract=f"{record.abstract} Corrected.")
+        elif at % 20 < REINDEXED:
+            record = record._replace(
                 heading_uis=[*record.heading_uis, "D000818"],
                 heading_names=[*record.heading_names, "Animals"],
             )
-    write_pubmed(folder / "updates" / "pubmed26n1400.xml.gz", records)
+        records.append(record)
+    write_pubmed(path, records)
 
 
-def time_night(folder: Path, deletion_vectors: bool) -> None:
+def time_night(grown: Path, updates: Path) -> float:
     # Delta never changes a file, so links are as good as copies.
-    copy = shutil.copytree(folder / "grown", folder / "timed", copy_function=os.link)
-    metaindex = [sys.executable, "-m", "metaindex"]
-    if deletion_vectors:
-        for table in (CITATIONS, PREDICTIONS):
-            spark, name = (
-                Workspace.open(copy).spark,
-                f"delta.`{copy.absolute()}/tables/{table.name}`",
-            )
-            spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES (delta.enableDeletionVectors = true)")
-    started = time.perf_counter()
-    subprocess.run([*metaindex, "nightly", "-w", copy, folder / "updates"], check=True)
-    print(f"nightly: {time.perf_counter() - started:.1f} s")
-    for run in read_table(Workspace.open(copy), RUNS).sort_by("started").to_pylist()[-2:]:
-        print(run["job"], {step: round(seconds, 1) for step, seconds in run["timings"]})
+    copy = shutil.copytree(grown, grown.with_name("timed"), copy_function=os.link)
+    os.sync()
+    seconds, night = timed(metaindex, "nightly", "-w", copy, updates)
+    steps = read_table(Workspace.open(copy), RUNS).sort_by("started").to_pylist()[-2:]
+    shown = ", ".join(f"{step} {own:.1f} s" for run in steps for step, own in run["timings"])
+    counts = f"{night['ingest']['revised']:,} revised, {night['scoring']['scored']:,} scored"
+    print(f"nightly, {seconds:.1f} s: {counts}; {shown}", file=sys.stderr)
     shutil.rmtree(copy)
+    return seconds
+
+
+def compare(trained_workspace: Path, folder: Path) -> tuple[float, float]:
+    """The seconds of the whole command at each size. The workspace holds at most 50,000."""
+    workspace = Workspace.open(shutil.copytree(trained_workspace, grown := folder / "grown"))
+    score(workspace)
+    fields = [name for name in CITATIONS.names if name in Citation._fields]
+    originals = [Citation(**row) for row in read_table(workspace, CITATIONS, fields).to_pylist()]
+    seconds, held = [], 1
+    for size in SIZES:
+        grow(workspace, originals, range(held, held := round(size / len(originals))), folder)
+        write_night(originals, held, folder / f"night-{size}" / f"pubmed26n{held:04}.xml.gz")
+        if not seconds:
+            # Not counted: the first night after installing compiles kernels.
+            time_night(grown, folder / f"night-{size}")
+        seconds.append(time_night(grown, folder / f"night-{size}"))
+    shutil.rmtree(grown)
+    return seconds[0], seconds[1]
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "grow":
-        grow(sys.argv[2], Path(sys.argv[3]), int(sys.argv[4]))
-    else:
-        time_night(Path(sys.argv[2]), "--deletion-vectors" in sys.argv)
+    with tempfile.TemporaryDirectory() as scratch:
+        small, large = compare(Path(sys.argv[1]), Path(scratch))
+    print_header(*(f"{size:,} citations" for size in SIZES), "Ratio")
+    print_row([f"{small:.1f} s", f"{large:.1f} s", f"{large / small:.2f}"])

@@ -4,18 +4,15 @@ python benchmarks/parsing.py [--rounds N] [--copies N ...]
 """
 
 import argparse
-import json
 import os
-import subprocess
 import sys
 import sysconfig
 import tempfile
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pubmed_parser
+from common import metaindex, print_header, print_row, timed
 from isal import igzip
 
 from metaindex.formats.citations import to_batches
@@ -37,17 +34,13 @@ def own_records(path: Path) -> int:
         return sum(batch["deleted"].false_count for batch in batches)
 
 
-def timed(work: Callable[..., int], *arguments: object) -> tuple[float, int]:
-    started = time.perf_counter()
-    records = work(*arguments)
-    return time.perf_counter() - started, records
+def check_counts(title: str, peer: int, own: int) -> None:
+    if peer != own:
+        sys.exit(f"{title}: pubmed_parser read {peer:,} records, and metaindex {own:,}")
 
 
-def report(title: str, peer: tuple[float, int], own: tuple[float, int]) -> None:
-    if peer[1] != own[1]:
-        sys.exit(f"{title}: pubmed_parser read {peer[1]:,} records, and metaindex {own[1]:,}")
-    figures = f"{own[1]:,} | {peer[0]:.1f} s | {own[0]:.1f} s | {peer[0] / own[0]:.2f}"
-    print(f"| {title} | {figures} |", flush=True)
+def report(title: str, peer: float, own: float) -> None:
+    print_row([title, f"{peer:.1f} s", f"{own:.1f} s", f"{peer / own:.2f}"])
 
 
 def write_copies(folder: Path, copies: int) -> list[Path]:
@@ -69,27 +62,36 @@ def peer_on_every_core(paths: list[Path]) -> int:
 
 def own_ingest(paths: list[Path], workspace: Path) -> int:
     """The whole command: Python's and Spark's start, and every Delta commit."""
-    command = [sys.executable, "-m", "metaindex", "ingest", "--json", "-w", workspace, *paths]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["records"]
+    return metaindex("ingest", "-w", workspace, *paths)["records"]
+
+
+def compare_ingest(copies: int) -> tuple[int, float, float]:
+    """The number of files, and the seconds that the peer and `ingest` take on them."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = write_copies(Path(folder), copies)
+        os.sync()
+        peer = timed(peer_on_every_core, paths)
+        own = timed(own_ingest, paths, Path(folder, "workspace"))
+    check_counts("ingest", peer[1], own[1])
+    return len(paths), peer[0], own[0]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2, help="of parsing; the best counts")
-    parser.add_argument("--copies", type=int, nargs="*", default=[1, 4], help="of each file")
+    parser.add_argument("--copies", type=int, nargs="*", default=[1, 4, 12], help="of each file")
     options = parser.parse_args()
-    print("| Work | Records | pubmed_parser | metaindex | Ratio |\n|---|---|---|---|---|")
+    print_header("Work", "pubmed_parser", "metaindex", "Ratio")
     for path in GENUINE if options.rounds else ():
         rounds = [
             (timed(peer_records, path), timed(own_records, path)) for _ in range(options.rounds)
         ]
-        report(f"Parse {path.name}, one core", *map(min, zip(*rounds, strict=True)))
+        peer, own = map(min, zip(*rounds, strict=True))
+        check_counts(path.name, peer[1], own[1])
+        report(f"Parse {path.name}, one core", peer[0], own[0])
     for copies in options.copies:
-        with tempfile.TemporaryDirectory() as folder:
-            paths = write_copies(Path(folder), copies)
-            peer = timed(peer_on_every_core, paths)
-            own = timed(own_ingest, paths, Path(folder, "workspace"))
-        report(f"`ingest` of {len(paths)} files, every core", peer, own)
+        files, *seconds = compare_ingest(copies)
+        report(f"`ingest` of {files} files, every core", *seconds)
 
 
 if __name__ == "__main__":

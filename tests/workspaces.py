@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 from functools import cache
 
 import pytest
-from delta.tables import DeltaMergeBuilder
 from deltalake import DeltaTable
 from typer.testing import CliRunner
 
 from metaindex.cli import app
 from metaindex.formats.citations import Citation
 from metaindex.pipeline import storage
+from metaindex.pipeline.commits import Edit
 from metaindex.pipeline.maintenance import TABLES
 from metaindex.pipeline.model_tables import PREDICTIONS
 from metaindex.pipeline.tables import RUNS
@@ -115,9 +115,9 @@ def crash_copies(workspace, folder):
         return {file.parts[-3] + file.name: file for file in source.glob("tables/*/*/[0-9]*.json")}
 
     def copying(commit):
-        def wrapped(*given):
+        def wrapped(*given, **named):
             with lock:
-                commit(*given)
+                commit(*given, **named)
                 for name in commits().keys() - seen.keys():
                     seen[name] = commits()[name]
                     target = folder / str(len(copies))
@@ -132,7 +132,7 @@ def crash_copies(workspace, folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Workspace, "append", copying(Workspace.append))
         patch.setattr(Workspace, "replace_where", copying(Workspace.replace_where))
-        patch.setattr(DeltaMergeBuilder, "execute", copying(DeltaMergeBuilder.execute))
+        patch.setattr(Edit, "commit", copying(Edit.commit))
         yield copies
     assert seen.keys() == commits().keys()
 

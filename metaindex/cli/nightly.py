@@ -54,21 +54,13 @@ def maintain(
             min=0, metavar="DAYS", help="Keep old files and unfinished trainings so long."
         ),
     ] = 7,
-    deletion_vectors: Annotated[
-        bool,
-        typer.Option(
-            "--deletion-vectors",
-            help="From now on, mark revised rows in place of rewriting their files. Nights are"
-            " faster on large tables, but some Delta readers cannot open them.",
-        ),
-    ] = False,
     as_json: Json = False,
 ) -> None:
     """Compact the tables, and remove old files that no model or audit needs."""
     from metaindex.pipeline import maintenance
     from metaindex.pipeline.workspace import Workspace
 
-    done = maintenance.maintain(Workspace.open(workspace), keep_days, deletion_vectors)
+    done = maintenance.maintain(Workspace.open(workspace), keep_days)
     said = (
         f"Compacted {done.compacted_files:,} files. Removed {done.removed_files:,} old files"
         f" ({done.removed_bytes / 1e6:,.1f} MB) and {len(done.abandoned_trainings)} unfinished"

@@ -45,8 +45,6 @@ def map_citations(
     schema: pa.Schema,
 ) -> DataFrame:
     """Spreads `count` citations evenly over the cores, and gives each task's to `work`."""
-    cores = citations.sparkSession.sparkContext.defaultParallelism
-    tasks = min(cores * -(-count // (cores * CITATIONS_PER_TASK)), count // 100 + 1)
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield from work(
@@ -55,7 +53,14 @@ def map_citations(
             for start in range(0, len(batch), BATCH_SIZE)
         )
 
-    return citations.repartition(max(tasks, 1), "pmid").mapInArrow(run, spark_schema_of(schema))
+    tasks = task_count(citations.sparkSession, count)
+    return citations.repartition(tasks, "pmid").mapInArrow(run, spark_schema_of(schema))
+
+
+def task_count(spark: SparkSession, citations: int) -> int:
+    cores = spark.sparkContext.defaultParallelism
+    rounds = max(-(-citations // (cores * CITATIONS_PER_TASK)), 1)
+    return min(cores * rounds, citations // 100 + 1)
 
 
 def prediction_columns(indexer: Indexer, citations: pa.Table, point: str) -> dict[str, pa.Array]:

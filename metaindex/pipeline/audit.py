@@ -2,25 +2,32 @@
 
 from typing import Any
 
-from pyspark.sql import DataFrame
+import pyarrow as pa
 from pyspark.sql import functions as sql
 
 from metaindex.model.indexer import Indexer
+from metaindex.pipeline.commits import Edit
+from metaindex.pipeline.lookup import Wanted, find_rows
 from metaindex.pipeline.model_tables import AUDITS, PREDICTIONS
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.pending import INDEXED
+from metaindex.pipeline.tables import DataFile
+from metaindex.pipeline.tasks import frame_of
+
+JUDGED = pa.schema([PREDICTIONS.arrow_schema.field(n) for n in ("pmid", "ui", "name", "model")])
 
 
 def audit(
-    workspace: Workspace, indexed: DataFrame, last: dict[str, Any], indexer: Indexer
+    predictions: Edit, files: list[DataFile], last: dict[str, Any], indexer: Indexer, scratch: str
 ) -> dict[str, int]:
-    """Adds a row to `audits` for each citation, before its predictions are replaced."""
+    """Adds a row to `audits` for each citation in `files`, before its predictions are replaced."""
+    workspace, indexed = predictions.workspace, frame_of(files, INDEXED)
+    found = find_rows({PREDICTIONS: Wanted(predictions.files, JUDGED.names[1:])}, files, scratch)
     since = f"citations_version > {last['citations_version']}"
     if workspace.has(AUDITS):
         # A run that crashed may have judged some, and then replaced their predictions.
         indexed = indexed.join(workspace.read(AUDITS).where(since), "pmid", "left_anti")
     stored = (
-        workspace.read(PREDICTIONS)
-        .join(indexed.select("pmid"), "pmid", "left_semi")
+        frame_of(found[PREDICTIONS], JUDGED)
         .groupBy("pmid")
         .agg(sql.min("model").alias("model"), sql.collect_list(sql.struct("ui", "name")).alias("p"))
     )

@@ -1,11 +1,10 @@
 """Lists input files, and runs a function over each of them on the executors."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -90,19 +89,24 @@ def map_files(
     return reduce(DataFrame.union, frames)
 
 
-def _map_on_disk(
-    spark: SparkSession, files: list[InputFile], function: FileFunction, schema: pa.Schema
-) -> DataFrame:
-    """Workers stream the files themselves: nothing crosses the JVM, and size has no limit."""
+def batched(files: Iterable[InputFile]) -> list[list[InputFile]]:
+    """The files of each task. Largest first, so that the last tasks to start are the shortest."""
     tasks: list[list[InputFile]] = []
     filled = TASK_BYTES
-    # Largest first, so that the last tasks to start are the shortest.
     for file in sorted(files, key=lambda file: -file.size):
         if filled >= TASK_BYTES:
             tasks.append([])
             filled = 0
         tasks[-1].append(file)
         filled += file.size
+    return tasks
+
+
+def _map_on_disk(
+    spark: SparkSession, files: list[InputFile], function: FileFunction, schema: pa.Schema
+) -> DataFrame:
+    """Workers stream the files themselves: nothing crosses the JVM, and size has no limit."""
+    tasks = batched(files)
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
@@ -122,32 +126,39 @@ def _map_shipped(
     schema: pa.Schema,
     scratch: str | None,
 ) -> DataFrame:
-    by_uri = {_reachable(file, number, scratch): file for number, file in enumerate(files)}
-    by_key = {_key(uri): file for uri, file in by_uri.items()}
-    # Spark passes over empty and hidden files in silence, so the driver sends those.
-    passed_over = [uri for uri, file in by_uri.items() if not file.size or re.search(HIDDEN, uri)]
-    contents: list[Any] = []
-    if literal := [storage.literal(uri) for uri in by_uri if uri not in passed_over]:
-        read = spark.read.format("binaryFile").load(literal)
-        contents.append(read.selectExpr("path", "true AS encoded", "content"))
-    if passed_over:
-        rows = [(uri, False, storage.read_bytes(uri)) for uri in passed_over]
-        contents.append(spark.createDataFrame(rows, "path string, encoded boolean, content binary"))
+    by_uri = {reachable(file, number, scratch): file for number, file in enumerate(files)}
+    by_key = {uri_key(uri): file for uri, file in by_uri.items()}
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            for path, encoded, content in zip(*batch.columns, strict=True):
-                uri = unquote(path.as_py()) if encoded.as_py() else path.as_py()
-                yield from function(by_key[_key(uri)], content.as_py())
+            for key, content in zip(*batch.columns, strict=True):
+                yield from function(by_key[key.as_py()], content.as_py())
 
-    return reduce(DataFrame.union, contents).mapInArrow(run, spark_schema_of(schema))
+    contents = file_contents(spark, {uri: file.size for uri, file in by_uri.items()})
+    return contents.mapInArrow(run, spark_schema_of(schema))
 
 
-def _key(uri: str) -> str:
+def file_contents(spark: SparkSession, sizes: Mapping[str, int]) -> DataFrame:
+    """A row for each URI: its `uri_key`, and its file's bytes."""
+    # Spark passes over empty and hidden files in silence, so the driver sends those.
+    passed_over = {uri for uri, size in sizes.items() if not size or re.search(HIDDEN, uri)}
+    contents = []
+    if literal := [storage.literal(uri) for uri in sizes if uri not in passed_over]:
+        key = "regexp_replace(path, '/+', '/') AS key"
+        contents.append(spark.read.format("binaryFile").load(literal).selectExpr(key, "content"))
+    if passed_over:
+        rows = [(uri_key(uri), storage.read_bytes(uri)) for uri in passed_over]
+        contents.append(spark.createDataFrame(rows, "key string, content binary"))
+    return reduce(DataFrame.union, contents)
+
+
+def uri_key(uri: str) -> str:
+    """The same for each of Hadoop's spellings of a URI."""
     return re.sub("/+", "/", uri)
 
 
-def _reachable(file: InputFile, number: int, scratch: str | None) -> str:
+def reachable(file: InputFile, number: int, scratch: str | None) -> str:
+    """A URI from which an executor on another machine can get the file."""
     if file.size > MAX_SHIPPED_BYTES:
         raise InputError(f"{file.name}: Spark cannot send a file over 2 GB to executors; split it")
     local = storage.local_path(file.uri)

@@ -20,9 +20,10 @@ from metaindex.pipeline.descriptors import NO_MESH, read_editions, store_edition
 from metaindex.pipeline.files import InputFile, list_files
 from metaindex.pipeline.nlm_files import FileRow, baseline_year, nlm_number
 from metaindex.pipeline.reading import read_table
-from metaindex.pipeline.revisions import plan_load
+from metaindex.pipeline.revisions import Edits, begin_edits, plan_load
 from metaindex.pipeline.staging import Reader, Staged, identities, stage
 from metaindex.pipeline.tables import DESCRIPTORS, FILES, REJECTS
+from metaindex.pipeline.tasks import frame_of
 from metaindex.pipeline.watch import spark_step
 from metaindex.pipeline.workspace import Run, Workspace
 from metaindex.progress import note, step
@@ -132,7 +133,9 @@ def _load_citations(
     if not unseen:
         return
     known = {found for row in loaded for found in identities(row["nlm_number"], row["checksum"])}
-    with workspace.scratch() as scratch:
+    with workspace.scratch() as scratch, ThreadPoolExecutor(1) as beside:
+        # Delta takes seconds to open its first table.
+        edits = beside.submit(begin_edits, workspace)
         with run.timed("parse"), spark_step("Reading files", len(unseen)):
             staged = stage(unseen, known, scratch, read)
         summary.already_loaded += sum(report.repeated for report in staged.reports)
@@ -144,13 +147,13 @@ def _load_citations(
             summary.rejected += report.rejects
         if staged.accepted:
             with run.timed("write"), step("Writing citations"):
-                totals = _apply(workspace, staged, loaded, scratch)
+                totals = _apply(workspace, edits.result(), staged, loaded, scratch)
             summary.added, summary.revised = totals["added"], totals["revised"]
             summary.deleted = totals["deleted"]
 
 
 def _apply(
-    workspace: Workspace, staged: Staged, loaded: list[FileRow], scratch: str
+    workspace: Workspace, edits: Edits, staged: Staged, loaded: list[FileRow], scratch: str
 ) -> dict[str, int]:
     load = max((row["load"] for row in loaded), default=0) + 1
     new = [asdict(report) | {"load": load} for report in staged.accepted]
@@ -158,18 +161,19 @@ def _apply(
     replaces = baseline > baseline_year(loaded)
     if replaces:
         note(f"The {baseline} baseline is complete, and replaces NLM's files of earlier years")
-    plan = plan_load(workspace, staged, load, baseline, replaces, scratch)
-    _together(*plan.steps(), lambda: _write_rejects(workspace, staged))
-    workspace.append(FILES, workspace.frame(FILES, new).coalesce(1))
+    plan = plan_load(edits, staged.words, load, baseline, replaces, scratch)
+    _together(
+        lambda: plan.write_citations(staged.records),
+        plan.write_revisions,
+        lambda: _write_rejects(workspace, staged),
+    )
+    workspace.append_rows(FILES, new)
     return plan.totals
 
 
 def _write_rejects(workspace: Workspace, staged: Staged) -> None:
-    # One file for each checksum, since the same bytes may come under two of NLM's names.
-    files = {report.checksum: report.file for report in staged.accepted if report.rejects}
-    if files:
-        numbers = ",".join(map(str, files.values()))
-        rejects = staged.rows.where(f"problem IS NOT NULL AND file IN ({numbers})")
-        rejects = rejects.withColumnRenamed("problem", "reason").select(REJECTS.names)
-        checksums = ",".join(f"'{checksum}'" for checksum in files)
+    if staged.rejects:
+        files = [file for own in staged.rejects.values() for file in own]
+        checksums = ",".join(f"'{checksum}'" for checksum in staged.rejects)
+        rejects = frame_of(files, REJECTS.arrow_schema)
         workspace.replace_where(REJECTS, rejects, f"checksum IN ({checksums})")

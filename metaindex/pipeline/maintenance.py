@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -13,20 +13,25 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from metaindex.pipeline import model_tables, storage, tables
+from metaindex.pipeline.commits import Edit
 from metaindex.pipeline.model_store import model_log
 from metaindex.pipeline.model_tables import FOLD_COUNTS, MAPPING, MODELS, PREDICTIONS
+from metaindex.pipeline.parquet import Outbox
 from metaindex.pipeline.reading import live_files
 from metaindex.pipeline.score import last_scoring
 from metaindex.pipeline.storage import Entry
 from metaindex.pipeline.tables import CITATIONS, Table
+from metaindex.pipeline.tasks import frame_of, run_partitions
 from metaindex.pipeline.workspace import MODEL_ID, TRAINING, Workspace
 from metaindex.progress import note, step
 
 TABLES = [*{t: 0 for m in (tables, model_tables) for t in vars(m).values() if isinstance(t, Table)}]
 BY_MODEL = (MODELS, MAPPING, FOLD_COUNTS)
+# These change every night, so their files are kept small and in PMID order.
+REWRITTEN = (CITATIONS, PREDICTIONS)
 SMALL_FILE_BYTES = 16 << 20
+FILES_A_TASK = 50
 SETTINGS = {
-    # A revision rewrites the file that holds its citation, so files are kept small.
     "spark.databricks.delta.optimize.minFileSize": SMALL_FILE_BYTES,
     "spark.databricks.delta.optimize.maxFileSize": 4 * SMALL_FILE_BYTES,
     # Delta's floor of a week protects other writers, and the workspace's lock keeps those out.
@@ -45,9 +50,7 @@ class MaintenanceSummary:
     abandoned_trainings: list[str] = field(default_factory=list)
 
 
-def maintain(
-    workspace: Workspace, keep_days: float = 7, deletion_vectors: bool = False
-) -> MaintenanceSummary:
+def maintain(workspace: Workspace, keep_days: float = 7) -> MaintenanceSummary:
     """Whatever was in use in the last `keep_days` stays, for readers and for time travel."""
     summary = MaintenanceSummary()
     with workspace.job("maintain") as run, _settings(workspace.spark):
@@ -55,10 +58,8 @@ def maintain(
         summary.abandoned_trainings = _clear_trainings(workspace, cutoff)
         for table in filter(workspace.has, TABLES):
             with run.timed(table.name), step(f"Tidying {table.name}"):
-                if deletion_vectors and table in (CITATIONS, PREDICTIONS):
-                    change = "SET TBLPROPERTIES (delta.enableDeletionVectors = true)"
-                    workspace.spark.sql(f"ALTER TABLE {_name(workspace, table)} {change}")
-                _tidy(workspace, table, keep_days, summary)
+                summary.compacted_files += _compact(workspace, table)
+                _vacuum(workspace, table, keep_days, summary)
         run.counts = {name: n for name, n in vars(summary).items() if isinstance(n, int)}
     return summary
 
@@ -83,22 +84,42 @@ def _clear_trainings(workspace: Workspace, cutoff: float) -> list[str]:
     return cleared
 
 
-def _tidy(
+def _compact(workspace: Workspace, table: Table) -> int:
+    """Returns the number of files that were replaced."""
+    if table in REWRITTEN:
+        return _recut(Edit(workspace, table))
+    files = live_files(workspace, table)
+    if table.partition_by or sum(file.size < SMALL_FILE_BYTES for file in files) < 2:
+        return 0
+    metrics = workspace.delta(table).optimize().executeCompaction().collect()[0]["metrics"]
+    return metrics["numFilesRemoved"]
+
+
+def _recut(edit: Edit) -> int:
+    """Sorts the rows of the files that are too small or too large into files of the right size."""
+    size = edit.table.rows_a_file
+    misfits = [file for file in edit.files if not size / 2 <= file.rows <= size]
+    if len(misfits) < 2 and all(file.rows <= size for file in misfits):
+        return 0
+
+    def write(batches: Iterable[pa.RecordBatch], outbox: Outbox) -> None:
+        for batch in batches:
+            outbox.add("rows", pa.table(batch), size)
+
+    tasks = sum(file.rows for file in misfits) // (FILES_A_TASK * size) + 1
+    rows = frame_of(misfits, edit.table.arrow_schema).repartitionByRange(tasks, "pmid")
+    with edit.workspace.scratch() as scratch:
+        done = run_partitions(rows.sortWithinPartitions("pmid"), write, scratch)
+        edit.commit(done.files["rows"], misfits, changes_rows=False)
+    return len(misfits)
+
+
+def _vacuum(
     workspace: Workspace, table: Table, keep_days: float, summary: MaintenanceSummary
 ) -> None:
     location = workspace.location(table)
-
-    def by_use() -> tuple[list[Entry], list[Entry]]:
-        live = {uri.rsplit("/", 1)[1] for uri in live_files(workspace, table)}
-        found = list(_files(location))
-        return [f for f in found if f.name in live], [f for f in found if f.name not in live]
-
-    live, files = by_use()
-    is_marked = any(file.name.startswith("deletion_vector") for file in files)
-    if not table.partition_by and (is_marked or sum(f.size < SMALL_FILE_BYTES for f in live) > 1):
-        metrics = workspace.delta(table).optimize().executeCompaction().collect()[0]["metrics"]
-        summary.compacted_files += metrics["numFilesRemoved"]
-        _, files = by_use()
+    live = {file.uri.rsplit("/", 1)[1] for file in live_files(workspace, table)}
+    files = [file for file in _files(location) if file.name not in live]
     if table is CITATIONS:
         files = _not_needed(workspace, files, summary)
     if not files:
@@ -117,8 +138,8 @@ def _tidy(
     )
     workspace.spark.createDataFrame(inventory).createOrReplaceTempView("metaindex_inventory")
     workspace.spark.sql(
-        f"VACUUM {_name(workspace, table)} USING INVENTORY (SELECT * FROM metaindex_inventory)"
-        f" RETAIN {round(keep_days * 24)} HOURS"
+        f"VACUUM {workspace.sql_name(table)} USING INVENTORY"
+        f" (SELECT * FROM metaindex_inventory) RETAIN {round(keep_days * 24)} HOURS"
     )
     left = {file.uri for file in _files(location)}
     removed = [file for file in files if file.uri not in left]
@@ -156,10 +177,6 @@ def _files(folder: str) -> Iterator[Entry]:
             yield from _files(entry.uri)
         elif not entry.is_folder and not entry.name.startswith("."):
             yield entry
-
-
-def _name(workspace: Workspace, table: Table) -> str:
-    return f"delta.`{workspace.location(table).replace('`', '``')}`"
 
 
 @contextmanager

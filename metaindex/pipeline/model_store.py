@@ -47,7 +47,7 @@ def record_event(
         "current": current,
         "manifest": manifest and json.dumps(manifest),
     }
-    workspace.append(MODEL_LOG, workspace.frame(MODEL_LOG, [row]).coalesce(1))
+    workspace.append_rows(MODEL_LOG, [row])
 
 
 def find_model(workspace: Workspace, model: str | None = None) -> Event:

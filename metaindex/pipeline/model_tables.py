@@ -93,6 +93,7 @@ PREDICTIONS = Table(
         Column("text_hash", pa.int64(), "That of the text which was scored, as in citations"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
+    rows_a_file=50_000,
 )
 
 SCORINGS = Table(

@@ -1,8 +1,10 @@
 """Finds what has happened to the citations since they were last scored."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
@@ -10,28 +12,29 @@ from pyspark.sql import functions as sql
 
 from metaindex.formats.citations import CURATED, HUMAN
 from metaindex.pipeline.model_tables import PREDICTIONS
+from metaindex.pipeline.parquet import Outbox
 from metaindex.pipeline.reading import commit_digest
 from metaindex.pipeline.split import FIELDS, LABELS, is_labelled
-from metaindex.pipeline.staging import materialise
-from metaindex.pipeline.tables import CITATIONS
+from metaindex.pipeline.tables import CITATIONS, DataFile
+from metaindex.pipeline.tasks import run_partitions
 from metaindex.pipeline.workspace import Workspace
 from metaindex.progress import note
 
 SCORED_COLUMNS = (*FIELDS, "source_file", "text_hash")
+INDEXED = pa.schema(
+    [CITATIONS.arrow_schema.field(name) for name in ("pmid", *LABELS, "indexing_method")]
+).append(pa.field("citations_version", pa.int64()))
 FEED_IS_GONE = re.compile(r"FileNotFound|FILE_NOT_EXIST|FILE_NOT_FOUND|DELTA_MISSING_CHANGE_DATA")
 
 
 class Pending(NamedTuple):
-    """`rows` has each citation as it now stands, and three flags.
+    """Scratch files of citations as they now stand."""
 
-    `stale`: its stored predictions must go. `live`: it has not been deleted. `indexed`: it was
-    scored before, and people have indexed it since.
-    """
-
-    rows: DataFrame
-    to_score: int
-    removed: int
-    indexed: int
+    # The PMIDs whose stored predictions must go, and those of them that have not been deleted.
+    stale: list[DataFile]
+    to_score: list[DataFile]
+    # Scored before, and indexed by people since.
+    indexed: list[DataFile]
 
 
 def find_pending(workspace: Workspace, last: dict[str, Any], version: int, scratch: str) -> Pending:
@@ -39,7 +42,7 @@ def find_pending(workspace: Workspace, last: dict[str, Any], version: int, scrat
     after = last["citations_version"]
     if commit_digest(workspace, CITATIONS, after) == last["citations_commit"]:
         try:
-            return _fixed(_from_feed(workspace, after, version), f"{scratch}/feed")
+            return _fixed(_from_feed(workspace, after, version), scratch)
         except (PySparkException, Py4JJavaError) as error:
             if not FEED_IS_GONE.search(str(error)):
                 raise
@@ -47,18 +50,28 @@ def find_pending(workspace: Workspace, last: dict[str, Any], version: int, scrat
         "The changes since the last scoring are no longer on record, so every citation's text is"
         " compared with what was scored. Indexing that came in that time is not audited."
     )
-    return _fixed(_from_hashes(workspace, version), f"{scratch}/hashes")
+    return _fixed(_from_hashes(workspace, version), scratch)
 
 
-def _fixed(rows: DataFrame, uri: str) -> Pending:
-    totals = {"to_score": "stale AND live", "removed": "stale AND NOT live", "indexed": "indexed"}
-    counters = {name: sql.expr(f"count_if({condition})") for name, condition in totals.items()}
-    rows, found = materialise(rows.where("stale OR indexed"), uri, **counters)
-    return Pending(rows, **found)
+def _fixed(rows: DataFrame, scratch: str) -> Pending:
+    done = run_partitions(rows.where("stale OR indexed"), _sort_out, scratch)
+    return Pending(*(done.files[kind] for kind in Pending._fields))
+
+
+def _sort_out(batches: Iterable[pa.RecordBatch], outbox: Outbox) -> None:
+    for rows in map(pa.table, batches):
+        stale = rows.filter(rows["stale"])
+        outbox.add("stale", stale.select(["pmid"]))
+        to_score = stale.select(SCORED_COLUMNS).filter(stale["live"])
+        outbox.add("to_score", to_score, CITATIONS.rows_a_file)
+        if len(indexed := rows.filter(rows["indexed"])):
+            outbox.add("indexed", indexed.select(INDEXED.names))
 
 
 def _from_feed(workspace: Workspace, after: int, until: int) -> DataFrame:
-    changes = workspace.changes(CITATIONS, after, until).withColumns(
+    # By range, so that each file of predictions will hold neighbouring PMIDs.
+    changes = workspace.changes(CITATIONS, after, until).repartitionByRange("pmid")
+    changes = changes.withColumns(
         {
             "live": sql.col("_change_type").isin("insert", "update_postimage"),
             "by_people": is_labelled() & sql.col("indexing_method").isin(HUMAN, CURATED),
@@ -88,6 +101,7 @@ def _from_hashes(workspace: Workspace, version: int) -> DataFrame:
     scored = workspace.read(PREDICTIONS).groupBy("pmid").agg(sql.min("text_hash").alias("scored"))
     keys = citations.select("pmid", "text_hash").join(scored, "pmid", "full_outer")
     stale = keys.where("NOT text_hash <=> scored").select("pmid")
-    return stale.join(citations, "pmid", "left").selectExpr(
+    rows = stale.join(citations, "pmid", "left").repartitionByRange("pmid")
+    return rows.sortWithinPartitions("pmid").selectExpr(
         "*", "text_hash IS NOT NULL AS live", "true AS stale", "false AS indexed"
     )

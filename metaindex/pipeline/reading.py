@@ -1,6 +1,7 @@
 """Reads a workspace's small tables on the driver: with no JVM, where the storage allows."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
@@ -8,7 +9,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from metaindex.pipeline import s3, storage
-from metaindex.pipeline.tables import Table
+from metaindex.pipeline.tables import DataFile, Table
 from metaindex.pipeline.workspace import Workspace
 
 
@@ -26,7 +27,7 @@ def data_files(workspace: Workspace, table: Table, model: str | None = None) -> 
     """Each live file of the table, as a ParquetFile that stays open until the next is asked for."""
     import pyarrow.parquet as pq
 
-    for uri in live_files(workspace, table) if workspace.has(table) else ():
+    for uri, *_ in live_files(workspace, table) if workspace.has(table) else ():
         if model is None or f"/model={model}/" in uri:
             if direct := s3.arrow_path(uri):
                 with direct[0].open_input_file(direct[1]) as file:
@@ -45,16 +46,40 @@ def commit_digest(workspace: Workspace, table: Table, version: int | None) -> st
     return hashlib.sha256(storage.read_bytes(commit)).hexdigest()[:16]
 
 
-def live_files(workspace: Workspace, table: Table) -> list[str]:
-    """The URIs of the data files of the table's latest version."""
+def live_files(workspace: Workspace, table: Table) -> list[DataFile]:
+    """The data files of the table's latest version."""
     location = workspace.location(table)
     local, access = storage.local_path(location), s3.direct_access(location)
-    if not local and not access:
-        return sorted(map(unquote, workspace.read(table).inputFiles()))
-    from deltalake import DeltaTable
+    if local or access:
+        from deltalake import DeltaTable
 
-    stored = DeltaTable(
-        local.as_uri() if local else location, None, access and access.delta_options()
+        stored = DeltaTable(
+            local.as_uri() if local else location, None, access and access.delta_options()
+        )
+        actions = pa.table(stored.get_add_actions(flatten=True)).to_pylist()
+        fields = ("path", "size_bytes", "num_records", "min.pmid", "max.pmid")
+        found = [list(map(action.get, fields)) for action in actions]
+    else:
+        found = list(_listed_by_spark(workspace, table))
+    return sorted(
+        DataFile(f"{location}/{unquote(path)}", path, size, rows or 0, low, high)
+        for path, size, rows, low, high in found
     )
-    paths = stored.get_add_actions().column("path").to_pylist()
-    return [f"{location}/{unquote(path)}" for path in sorted(paths)]
+
+
+def _listed_by_spark(workspace: Workspace, table: Table) -> Iterator[list[Any]]:
+    from pyspark.sql import DataFrame
+
+    files = delta_log(workspace, table).startTransaction().snapshot().allFiles().toDF()
+    frame = DataFrame(files, workspace.spark).select("path", "size", "stats")
+    for path, size, text in frame.collect():
+        statistics = json.loads(text or "{}")
+        bounds = [statistics.get(end, {}).get("pmid") for end in ("minValues", "maxValues")]
+        yield [path, size, statistics.get("numRecords"), *bounds]
+
+
+def delta_log(workspace: Workspace, table: Table) -> Any:
+    """The JVM's own handle on a table. Its interface is that of the pinned release of Delta."""
+    path = storage.hadoop(workspace.location(table))[1]
+    delta = storage.java_class("org.apache.spark.sql.delta.DeltaLog")
+    return delta.forTable(workspace.spark._jsparkSession, path)

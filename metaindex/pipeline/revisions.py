@@ -1,172 +1,136 @@
 """Applies staged records to `citations` by NLM's rules, whatever order files arrive in.
 
-The last word on each (PMID, version) wins, and the highest version left is the live one. The
-narrow `revisions` table remembers who had the last word, deletions included, so that a late or
-replayed file revives nothing. All of this is decided on key columns; text is read only to be
-written.
+The narrow `revisions` table remembers who had the last word on each version of a PMID, deletions
+included, so that a late or replayed file revives nothing. All is decided on key columns, a range
+of PMIDs at a time; text is read only to be written.
 """
 
-from collections.abc import Callable
+import re
+from collections import Counter
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from metaindex.pipeline import storage
-from metaindex.pipeline.nlm_files import FILES_A_YEAR
-from metaindex.pipeline.staging import Staged, materialise
-from metaindex.pipeline.tables import CITATIONS, EARLIER_VERSIONS, REVISIONS
+from metaindex.pipeline.commits import Edit
+from metaindex.pipeline.last_words import STORED, decide
+from metaindex.pipeline.lookup import Wanted, find_rows
+from metaindex.pipeline.parquet import SAMPLE_STEP, Outbox, read
+from metaindex.pipeline.rewriting import rewrite
+from metaindex.pipeline.staging import WORDS
+from metaindex.pipeline.tables import CITATIONS, EARLIER_VERSIONS, REVISIONS, DataFile, Table
+from metaindex.pipeline.tasks import Done, Locator, core_count, run_tasks
 from metaindex.pipeline.workspace import Workspace
 
-PLACE = ["file", "position"]
-CONTENT = ["pmid", "content_hash"]
-# Up to this many keys go to every executor, which spares the text a shuffle.
-BROADCAST_ROWS = 2_000_000
+LEAST_KEYS_A_TASK, MOST_KEYS_A_TASK = 50_000, 1_000_000
+LOAD_FOLDER = r"^load=(?P<load>\d+)/"
+REMEMBERED = ("version", "nlm_number", "content_hash")
 
-# What a row of the plan may call for. `file` is null where an earlier load has the last word.
-DIFFERS = "live AND NOT content_hash <=> stored_hash"
-WRITTEN = f"{DIFFERS} AND file IS NOT NULL"
-RESTORED = f"{DIFFERS} AND file IS NULL"
-REMOVED = "first AND NOT present AND stored_hash IS NOT NULL"
-SHADOWED = "present AND NOT live AND (file IS NOT NULL OR content_hash = stored_hash)"
-DISPLACED = f"{SHADOWED} AND file IS NULL"
-TOTALS = {
-    "added": f"{DIFFERS} AND stored_hash IS NULL",
-    "revised": f"{DIFFERS} AND stored_hash IS NOT NULL",
-    "deleted": REMOVED,
-    "written": WRITTEN,
-    "restored": RESTORED,
-    "shadowed": SHADOWED,
-    "displaced": DISPLACED,
-}
+Edits = dict[Table, Edit]
+
+
+class _Range(NamedTuple):
+    """The PMIDs from `low` up to `high`, or to the end, and the scratch files that hold any."""
+
+    low: str
+    high: str | None
+    words: list[DataFile]
+    stored: list[DataFile]
+    earlier: list[DataFile]
 
 
 @dataclass
 class Plan:
-    """One row for each version of each PMID that a load touches, and the steps that follow."""
-
-    workspace: Workspace
+    edits: Edits
     load: int
-    records: DataFrame
-    record_count: int
-    rows: DataFrame
-    totals: dict[str, int]
+    decided: Done
+    scratch: str
 
-    def steps(self) -> list[Callable[[], None]]:
-        """The writes, which may run side by side."""
+    @property
+    def totals(self) -> Counter[str]:
+        """How many live citations are `added`, `revised` and `deleted`."""
+        return sum(self.decided.results, Counter())
 
-        def in_order() -> None:
-            # A stored citation that a higher version displaces is saved before it is overwritten.
-            self.keep_earlier_versions()
-            self.write_citations()
-
-        if self.totals["displaced"]:
-            return [in_order, self.write_revisions]
-        return [self.write_citations, self.keep_earlier_versions, self.write_revisions]
-
-    def keep_earlier_versions(self) -> None:
-        if not self.totals["shadowed"]:
-            return
-        arrived = self.records.join(self._keys(SHADOWED, PLACE, "shadowed"), PLACE, "left_semi")
-        versions = arrived.select(CITATIONS.names)
-        if self.totals["displaced"]:
-            keys = self._keys(DISPLACED, CONTENT, "displaced")
-            displaced = self.workspace.read(CITATIONS).join(keys, CONTENT, "left_semi")
-            versions = versions.unionByName(displaced)
-        if self.workspace.has(EARLIER_VERSIONS):
-            versions = versions.join(self.workspace.read(EARLIER_VERSIONS), CONTENT, "left_anti")
-        self.workspace.append(EARLIER_VERSIONS, versions)
-
-    def write_citations(self) -> None:
-        changed = self._written().select(CITATIONS.names)
-        if self.totals["restored"]:
-            restored = self._keys(RESTORED, CONTENT, "restored")
-            earlier = self.workspace.read(EARLIER_VERSIONS)
-            changed = changed.unionByName(earlier.join(restored, CONTENT, "left_semi"))
-        if self.totals["revised"] or self.totals["deleted"]:
-            self._merge(CITATIONS.conform(changed))
-        elif self.totals["added"] or not self.workspace.has(CITATIONS):
-            self.workspace.append(CITATIONS, changed)
+    def write_citations(self, staged: list[DataFile]) -> None:
+        citations, earlier = self.edits[CITATIONS], self.edits[EARLIER_VERSIONS]
+        # A stored citation that a higher version displaces is saved before it is overwritten.
+        if marks := self.decided.files["hidden"]:
+            earlier.commit(*rewrite(earlier, marks, self.scratch, staged, citations.files))
+        if (marks := self.decided.files["changed"]) or citations.is_new:
+            citations.commit(*rewrite(citations, marks, self.scratch, staged, earlier.files))
 
     def write_revisions(self) -> None:
-        last_words = self.rows.where("file IS NOT NULL").select(REVISIONS.names)
-        # A run that crashed may have left rows under this load's number.
-        if storage.exists(f"{self.workspace.location(REVISIONS)}/load={self.load}"):
-            self.workspace.replace_where(REVISIONS, last_words, f"load = {self.load}")
-        else:
-            self.workspace.append(REVISIONS, last_words)
+        edit = self.edits[REVISIONS]
+        # A run that crashed may have left files under this load's number.
+        left = [file for file in edit.files if _load_of(file) == self.load]
+        edit.commit(self.decided.files["revisions"], left, partition={"load": str(self.load)})
 
-    def _keys(self, condition: str, columns: list[str], total: str) -> DataFrame:
-        keys = self.rows.where(condition).select(columns)
-        return F.broadcast(keys) if self.totals[total] <= BROADCAST_ROWS else keys
 
-    def _written(self) -> DataFrame:
-        left_out = self.record_count - self.totals["written"]
-        if not left_out:
-            return self.records
-        written = self._keys(WRITTEN, PLACE, "written")
-        if left_out <= BROADCAST_ROWS < self.totals["written"]:
-            losers = self.records.select(PLACE).join(written, PLACE, "left_anti")
-            return self.records.join(F.broadcast(losers), PLACE, "left_anti")
-        return self.records.join(written, PLACE, "left_semi")
-
-    def _merge(self, changed: DataFrame) -> None:
-        removed = self.rows.where(REMOVED).select("pmid")
-        source = changed.unionByName(removed, allowMissingColumns=True).alias("source")
-        merge = self.workspace.delta(CITATIONS).alias("target")
-        (
-            merge.merge(source, "target.pmid = source.pmid")
-            .whenMatchedDelete("source.content_hash IS NULL")
-            .whenMatchedUpdateAll()
-            .whenNotMatchedInsertAll("source.content_hash IS NOT NULL")
-            .execute()
-        )
+def begin_edits(workspace: Workspace) -> Edits:
+    edits = {table: Edit(workspace, table) for table in (CITATIONS, EARLIER_VERSIONS, REVISIONS)}
+    for edit in edits.values():
+        _ = edit.files
+    return edits
 
 
 def plan_load(
-    workspace: Workspace, staged: Staged, load: int, baseline: int, sweep: bool, scratch: str
+    edits: Edits, words: list[DataFile], load: int, baseline: int, sweep: bool, scratch: str
 ) -> Plan:
     """NLM's records from before the `baseline` year count as deleted.
 
     With `sweep`, that applies to every stored citation, and not only to those staged.
     """
-    count = sum(report.records + report.deletions for report in staged.accepted)
-    records = staged.rows.where("problem IS NULL")
-    words = records.withColumn("load", F.lit(load)).select(*REVISIONS.names, *PLACE)
-    touched = records.select("pmid")
-    touched = F.broadcast(touched) if count <= BROADCAST_ROWS else touched
-
-    def relevant(stored: DataFrame) -> DataFrame:
-        return stored if sweep else stored.join(touched, "pmid", "left_semi")
-
-    if workspace.has(REVISIONS):
-        # Rows count only once their load is listed in `files`.
-        earlier = relevant(workspace.read(REVISIONS).where(f"load < {load}"))
-        words = words.unionByName(earlier, allowMissingColumns=True)
-    rows = _last_words(words, baseline)
-    if workspace.has(CITATIONS):
-        stored = workspace.read(CITATIONS).selectExpr("pmid", "content_hash AS stored_hash")
-        rows = rows.join(relevant(stored), "pmid", "left")
-    else:
-        rows = rows.selectExpr("*", "CAST(NULL AS bigint) AS stored_hash")
-    counters = {name: F.expr(f"count_if({condition})") for name, condition in TOTALS.items()}
-    rows, totals = materialise(rows, f"{scratch}/plan", **counters)
-    return Plan(workspace, load, records, count, rows, totals)
+    # Revisions count only once their load is listed in `files`.
+    revisions = [file for file in edits[REVISIONS].files if _load_of(file) < load]
+    wanted = {t: Wanted(edits[t].files, ["content_hash"]) for t in (CITATIONS, EARLIER_VERSIONS)}
+    wanted[REVISIONS] = Wanted(revisions, REMEMBERED)
+    found = find_rows(wanted, None if sweep else words, scratch)
+    ranges = _ranges([*words, *found[REVISIONS]], found[CITATIONS], found[EARLIER_VERSIONS])
+    work = partial(_decide_range, load, baseline)
+    decided = run_tasks(ranges, lambda r: [*r.words, *r.stored, *r.earlier], work, scratch)
+    return Plan(edits, load, decided, scratch)
 
 
-def _last_words(words: DataFrame, baseline: int) -> DataFrame:
-    # A deletion, which has no hash, beats a record in the same file.
-    latest = "nlm_number DESC, load DESC, file DESC, content_hash IS NULL DESC, position DESC"
-    current = f"nlm_number = 0 OR nlm_number >= {baseline * FILES_A_YEAR}"
-    highest = "present DESC, version DESC"
-    return (
-        words.repartition("pmid")
-        .selectExpr("*", f"row_number() OVER (PARTITION BY pmid, version ORDER BY {latest}) AS age")
-        .where("age = 1")
-        .selectExpr("*", f"content_hash IS NOT NULL AND ({current}) AS present")
-        .selectExpr(
-            "* EXCEPT (age)",
-            f"row_number() OVER (PARTITION BY pmid ORDER BY {highest}) = 1 AS first",
-        )
-        .selectExpr("*", "first AND present AS live")
-    )
+def _load_of(file: DataFile) -> int:
+    named = re.match(LOAD_FOLDER, file.name)
+    return int(named["load"]) if named else 0
+
+
+def _ranges(words: list[DataFile], *others: list[DataFile]) -> list[_Range]:
+    sample = sorted(pmid for file in words for pmid in file.sample)
+    keys, cores = len(sample) * SAMPLE_STEP, core_count()
+    count = min(cores * -(-keys // (cores * MOST_KEYS_A_TASK)), keys // LEAST_KEYS_A_TASK + 1)
+    cuts = sorted({sample[len(sample) * number // count] for number in range(1, count)})
+
+    def within(files: list[DataFile], low: str, high: str | None) -> list[DataFile]:
+        return [f for f in files if str(f.high) >= low and (high is None or str(f.low) < high)]
+
+    return [
+        _Range(low or "", high, *(within(files, low or "", high) for files in (words, *others)))
+        for low, high in pairwise([None, *cuts, None])
+    ]
+
+
+def _decide_range(
+    load: int, baseline: int, task: _Range, locate: Locator, outbox: Outbox
+) -> Counter[str]:
+    def rows(files: list[DataFile], schema: pa.Schema) -> pa.Table:
+        parts = [schema.empty_table()]
+        for file in files:
+            part = read(locate(file.uri))
+            part = part.filter(pc.greater_equal(part["pmid"], task.low))
+            parts.append(part.filter(pc.less(part["pmid"], task.high)) if task.high else part)
+        return pa.concat_tables(parts, promote_options="default")
+
+    words = rows(task.words, WORDS)
+    # A remembered word has its load in the name of its file.
+    stored_load = pc.struct_field(pc.extract_regex(words["source"], LOAD_FOLDER), "load")
+    words = words.append_column("load", stored_load.cast(pa.int32()).fill_null(load))
+    decided = decide(words, rows(task.stored, STORED), rows(task.earlier, STORED), baseline)
+    outbox.add("changed", decided.changed)
+    outbox.add("hidden", decided.hidden)
+    outbox.add("revisions", decided.last.select(["pmid", *REMEMBERED]), REVISIONS.rows_a_file)
+    return decided.totals

@@ -4,27 +4,30 @@ Its last commit, to `scorings`, says how far it got. Every step before that can 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import pyarrow as pa
-from pyspark import Accumulator, TaskContext
-from pyspark.accumulators import AccumulatorParam
-from pyspark.sql import DataFrame
 
 from metaindex.errors import WorkspaceError
 from metaindex.methods.operating_points import BALANCED
 from metaindex.model.inputs import read_imports
-from metaindex.pipeline.apply import Loader, map_citations, prediction_columns, shipped_model
+from metaindex.pipeline.apply import Loader, prediction_columns, shipped_model, task_count
 from metaindex.pipeline.audit import audit
+from metaindex.pipeline.commits import Edit
 from metaindex.pipeline.drift import count_batch, drift
+from metaindex.pipeline.lookup import Wanted, find_rows
 from metaindex.pipeline.model_store import open_stored, shown
 from metaindex.pipeline.model_tables import PREDICTIONS, SCORINGS
 from metaindex.pipeline.opening import Opened
+from metaindex.pipeline.parquet import Outbox, batches_between
 from metaindex.pipeline.pending import SCORED_COLUMNS, find_pending
 from metaindex.pipeline.reading import commit_digest, read_table
-from metaindex.pipeline.tables import CITATIONS
+from metaindex.pipeline.rewriting import rewrite
+from metaindex.pipeline.tables import CITATIONS, DataFile
+from metaindex.pipeline.tasks import Locator, run_tasks
 from metaindex.pipeline.watch import spark_step
 from metaindex.pipeline.workspace import Run, Workspace
 from metaindex.progress import step
@@ -47,15 +50,12 @@ class ScoreSummary:
         return {"scored": self.scored, "removed": self.removed} | self.drift | self.audit
 
 
-class _ByTask(AccumulatorParam):
-    """A task that runs twice replaces its own counts."""
+class _Share(NamedTuple):
+    """Part of a file, from one fraction of its rows to another."""
 
-    def zero(self, value: dict) -> dict:
-        return {}
-
-    def addInPlace(self, value1: dict, value2: dict) -> dict:
-        value1.update(value2)
-        return value1
+    file: DataFile
+    start: float
+    stop: float
 
 
 def score(
@@ -89,27 +89,31 @@ def score(
         summary.uniform = everything or (last["uniform"] and way.items() <= last.items())
         has_changes = bool(earlier) and not place.items() <= last.items()
 
+        edit = Edit(workspace, PREDICTIONS)
         if has_changes:
             with run.timed("Finding changes"), step("Finding changes"):
-                pending = find_pending(workspace, last, version, scratch)
-            summary.scored, summary.removed = pending.to_score, pending.removed
-            if pending.indexed:
+                stale, citations, indexed = find_pending(workspace, last, version, scratch)
+            summary.scored = _row_count(citations)
+            summary.removed = _row_count(stale) - summary.scored
+            if indexed:
                 with run.timed("Auditing"), step("Auditing"):
-                    summary.audit = audit(workspace, pending.rows.where("indexed"), last, indexer)
+                    summary.audit = audit(edit, indexed, last, indexer, scratch)
         if everything:
-            citations = workspace.read(CITATIONS, version)
-            summary.scored = citations.count()
-            _predict(workspace, run, opened, summary, citations, None)
+            citations, replaced = Edit(workspace, CITATIONS).files, edit.files
+            edit.commit(_predict(workspace, run, opened, summary, citations, scratch), replaced)
         elif summary.scored or summary.removed:
-            stale = pending.rows.where("stale")
-            _predict(workspace, run, opened, summary, stale.where("live"), stale)
+            new = _predict(workspace, run, opened, summary, citations, scratch)
+            with run.timed("Writing predictions"), step("Writing predictions"):
+                found = find_rows({PREDICTIONS: Wanted(edit.files)}, stale, scratch)
+                kept, replaced, _ = rewrite(edit, found[PREDICTIONS], scratch)
+                edit.commit([*kept, *new], replaced)
         if everything or has_changes:
             row = {"number": last.get("number", 0) + 1, "run": run.id, **place, **way}
             # A run that scored nothing leaves the predictions as they were made.
             if not everything and not summary.scored:
                 row |= {name: last[name] for name in (*way, "uniform")}
             row.setdefault("uniform", summary.uniform)
-            workspace.append(SCORINGS, workspace.frame(SCORINGS, [row]).coalesce(1))
+            workspace.append_rows(SCORINGS, [row])
         run.counts |= summary.counts() | {"everything": int(everything)}
         return summary
 
@@ -120,57 +124,57 @@ def last_scoring(workspace: Workspace) -> dict[str, Any]:
     return max(rows, key=lambda row: row["number"], default={})
 
 
+def _row_count(files: list[DataFile]) -> int:
+    return sum(file.rows for file in files)
+
+
 def _predict(
     workspace: Workspace,
     run: Run,
     opened: Opened,
     summary: ScoreSummary,
-    citations: DataFrame,
-    stale: DataFrame | None,
-) -> None:
-    """Replaces the predictions of the `stale` citations, or all, in one commit."""
-    counts = workspace.spark.sparkContext.accumulator(dict[int, Counter[str]](), _ByTask())
+    citations: list[DataFile],
+    scratch: str,
+) -> list[DataFile]:
+    """Scratch files of predictions, for the citations of some files."""
+    count = _row_count(citations)
     with (
         shipped_model(workspace.spark, opened.path, opened.imports) as load,
         run.timed("Scoring"),
-        spark_step("Scoring", summary.scored),
+        spark_step("Scoring", count),
     ):
-        predicted = _predictions(citations, summary.scored, load, summary.point, counts)
-        if stale is None:
-            workspace.replace_where(PREDICTIONS, predicted, "true")
-        else:
-            _swap(workspace, stale, predicted)
+        tasks = _shares(citations, task_count(workspace.spark, count))
+        work = partial(_predict_shares, load, summary.point)
+        done = run_tasks(tasks, lambda shares: [share.file for share in shares], work, scratch)
+    summary.scored = sum(counts["citations"] for counts in done.results)
     if summary.scored:
-        summary.drift = drift(opened.indexer, counts.value.values(), summary.scored)
+        summary.drift = drift(opened.indexer, done.results, summary.scored)
+    return done.files[PREDICTIONS.name]
 
 
-def _predictions(
-    citations: DataFrame, count: int, load: Loader, point: str, counts: Accumulator
-) -> DataFrame:
-    def work(tables: Iterator[pa.Table]) -> Iterator[pa.RecordBatch]:
-        total: Counter[str] = Counter()
-        for table in tables:
-            columns = prediction_columns(indexer := load(), table, point)
+def _shares(files: list[DataFile], count: int) -> list[list[_Share]]:
+    """Cuts the files, in PMID order, into runs of equal size."""
+    total, before = sum(file.size for file in files), 0
+    tasks: list[list[_Share]] = [[] for _ in range(count)]
+    for file in sorted(files, key=lambda file: file.low or ""):
+        for task in range(before * count // total, -(-(before + file.size) * count // total)):
+            start, stop = ((total * n / count - before) / file.size for n in (task, task + 1))
+            tasks[task].append(_Share(file, max(start, 0), min(stop, 1)))
+        before += file.size
+    return [task for task in tasks if task]
+
+
+def _predict_shares(
+    load: Loader, point: str, shares: list[_Share], locate: Locator, outbox: Outbox
+) -> Counter[str]:
+    indexer, total = load(), Counter[str]()
+    for file, start, stop in shares:
+        for table in batches_between(locate(file.uri), SCORED_COLUMNS, start, stop):
+            columns = prediction_columns(indexer, table, point)
             traced = ("pmid", "source_file", "text_hash")
             columns |= {name: table[name].take(columns["row"]) for name in traced}
             columns["model"] = pa.repeat(indexer.manifest["id"], len(columns["row"]))
-            predicted = pa.table(columns).select(PREDICTIONS.names)
-            total += count_batch(indexer, table, predicted)
-            yield from predicted.to_batches()
-        task: Any = TaskContext.get()
-        counts.add({task.partitionId(): total})
-
-    return map_citations(citations.select(*SCORED_COLUMNS), count, work, PREDICTIONS.arrow_schema)
-
-
-def _swap(workspace: Workspace, stale: DataFrame, predicted: DataFrame) -> None:
-    # A row with no UI stands for a stale citation, and removes all its predictions.
-    source = predicted.unionByName(stale.select("pmid"), allowMissingColumns=True)
-    (
-        workspace.delta(PREDICTIONS)
-        .alias("old")
-        .merge(source.alias("new"), "old.pmid = new.pmid AND new.ui IS NULL")
-        .whenMatchedDelete()
-        .whenNotMatchedInsertAll("new.ui IS NOT NULL")
-        .execute()
-    )
+            predicted = pa.table(columns).select(PREDICTIONS.names).cast(PREDICTIONS.arrow_schema)
+            total += count_batch(indexer, table, predicted) + Counter(citations=len(table))
+            outbox.add(PREDICTIONS.name, predicted, PREDICTIONS.rows_a_file)
+    return total

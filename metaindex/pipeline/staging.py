@@ -1,43 +1,49 @@
-"""Parses input files on the executors into a scratch table, with a report for each file.
+"""Parses input files on the executors into scratch files, with a report for each input.
 
 A file can turn out to be damaged after thousands of good records. Staging lets `ingest` drop
-those before any table is touched.
+those before any table is touched. Records are staged as finished files of `citations`, so most of
+a baseline is written only once.
 """
 
 import io
-import json
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, Observation
-from pyspark.sql import functions as F
 
 from metaindex.errors import InputError
 from metaindex.formats import citations
 from metaindex.formats.streams import checksum_of, open_bytes
 from metaindex.pipeline import storage
-from metaindex.pipeline.files import InputFile, Source, map_files
+from metaindex.pipeline.files import InputFile, batched, reachable
 from metaindex.pipeline.nlm_files import nlm_number
+from metaindex.pipeline.parquet import ADDRESS, FILES_A_RUN, Outbox, pieces, with_address
+from metaindex.pipeline.session import is_local, spark_session
+from metaindex.pipeline.tables import CITATIONS, REJECTS, DataFile
+from metaindex.pipeline.tasks import Locator, run_tasks
 
 TEXT_FIELDS = ("title", "abstract", "journal", "affiliation")
 OTHER_FIELDS = ("date", "status", "indexing_method", "heading_uis", "heading_names", "version")
-PLACE = pa.schema(
+MOST_RUN_BYTES = 256 << 20
+# What one record or deletion notice says of a version of a PMID. A notice has no hash or address.
+WORDS = pa.schema(
     [
+        ("pmid", pa.string()),
+        ("version", pa.int32()),
+        ("nlm_number", pa.int32()),
+        ("content_hash", pa.int64()),
         # The file's place among those of this run, and the record's place in the file.
         ("file", pa.int32()),
         ("position", pa.int64()),
-        ("nlm_number", pa.int32()),
-        ("source_file", pa.string()),
-        ("checksum", pa.string()),
-        # Null in records. Each file ends with one row that has a FileReport here, as JSON.
-        ("report", pa.string()),
+        *ADDRESS,
     ]
 )
-STAGED = pa.unify_schemas([citations.SCHEMA, PLACE])
 
 # An NLM number and a checksum.
 Identity = tuple[int, str]
@@ -69,8 +75,11 @@ def identities(number: int, checksum: str) -> set[Identity]:
 
 class Staged(NamedTuple):
     reports: list[FileReport]
-    # The records of the files that are neither repeated nor refused.
-    rows: DataFrame
+    # From the inputs that are neither repeated nor refused: files laid out as CITATIONS and as
+    # WORDS, and for each checksum as REJECTS.
+    records: list[DataFile]
+    words: list[DataFile]
+    rejects: dict[str, list[DataFile]]
 
     @property
     def accepted(self) -> list[FileReport]:
@@ -80,23 +89,29 @@ class Staged(NamedTuple):
 def stage(
     files: Sequence[InputFile], known: Collection[Identity], scratch: str, read: Reader
 ) -> Staged:
+    sees_disk = is_local(spark_session())
+    files = [
+        file
+        if sees_disk and file.uri.startswith("file:")
+        else file._replace(uri=reachable(file, number, scratch))
+        for number, file in enumerate(files)
+    ]
     parse = partial(_parse, {file.uri: number for number, file in enumerate(files)}, known, read)
-    hashes = {
-        "text_hash": F.xxhash64(*TEXT_FIELDS),
-        "content_hash": F.when(~F.col("deleted"), F.xxhash64(*TEXT_FIELDS, *OTHER_FIELDS)),
-    }
-    parsed = map_files(files, parse, STAGED, scratch).withColumns(hashes)
-    rows, found = materialise(parsed, f"{scratch}/records", reports=F.collect_list("report"))
-    reports = sorted((FileReport(**json.loads(r)) for r in found["reports"]), key=lambda r: r.file)
+    done = run_tasks(batched(files), list, parse, scratch)
+    reports = sorted((report for own in done.results for report in own), key=lambda r: r.file)
     seen: set[Identity] = set()
     for report in reports:
         if not report.refusal:
             report.repeated |= (report.nlm_number, report.checksum) in seen
             seen |= report.identities()
-    rows = rows.where("report IS NULL")
-    if dropped := [str(report.file) for report in reports if report.repeated or report.refusal]:
-        rows = rows.where(f"file NOT IN ({','.join(dropped)})")
-    return Staged(reports, rows)
+    staged = Staged(reports, [], [], {})
+    for report in staged.accepted:
+        staged.records.extend(done.files["records", report.file])
+        staged.words.extend(done.files["words", report.file])
+        if report.rejects:
+            # The same bytes may come under two of NLM's names.
+            staged.rejects[report.checksum] = done.files["rejects", report.file]
+    return staged
 
 
 def materialise(frame: DataFrame, uri: str, **totals: Column) -> tuple[DataFrame, dict]:
@@ -112,24 +127,60 @@ def _parse(
     numbers: dict[str, int],
     known: Collection[Identity],
     read: Reader,
-    file: InputFile,
-    source: Source,
-) -> Iterator[pa.RecordBatch]:
-    report = FileReport(numbers[file.uri], file.base_name, file.size, nlm_number(file.base_name))
-    try:
-        report.checksum = checksum_of(source, file.name)
-        report.repeated = (report.nlm_number, report.checksum) in known
-        if not report.repeated:
-            with open_bytes(source, file.name) as stream:
-                for batch in citations.to_batches(read(stream, file.name)):
-                    yield _placed(batch, report)
-    except InputError as error:
-        report.refusal = str(error)
-    yield pa.RecordBatch.from_pylist([{"report": json.dumps(asdict(report))}], STAGED)
+    files: list[InputFile],
+    locate: Locator,
+    outbox: Outbox,
+) -> list[FileReport]:
+    reports = [
+        FileReport(numbers[f.uri], f.base_name, f.size, nlm_number(f.base_name)) for f in files
+    ]
+    for file, report in zip(files, reports, strict=True):
+        try:
+            report.checksum = checksum_of(path := locate(file.uri), file.name)
+            report.repeated = (report.nlm_number, report.checksum) in known
+            if not report.repeated:
+                for run in _runs(path, file.name, read, report):
+                    _write(run, report.file, outbox)
+        except InputError as error:
+            report.refusal = str(error)
+    return reports
+
+
+def _runs(path: Path, name: str, read: Reader, report: FileReport) -> Iterator[pa.Table]:
+    """A file's rows, as many at a time as are put in order together."""
+    batches: list[pa.RecordBatch] = []
+    with open_bytes(path, name) as stream:
+        for batch in citations.to_batches(read(stream, name)):
+            batches.append(_placed(batch, report))
+            is_large = sum(batch.nbytes for batch in batches) >= MOST_RUN_BYTES
+            if is_large or sum(map(len, batches)) >= FILES_A_RUN * CITATIONS.rows_a_file:
+                yield pa.Table.from_batches(batches)
+                batches = []
+    if batches:
+        yield pa.Table.from_batches(batches)
+
+
+def _write(rows: pa.Table, file: int, outbox: Outbox) -> None:
+    is_good = pc.is_null(rows["reason"])
+    if len(rejects := rows.select(REJECTS.names).filter(pc.invert(is_good))):
+        outbox.write(("rejects", file), rejects)
+    keys = rows.select([name for name in WORDS.names if name not in ADDRESS.names])
+    words = [WORDS.empty_table(), keys.filter(pc.and_(is_good, rows["deleted"]))]
+    order = pc.sort_indices(rows["pmid"])
+    order = order.filter(pc.and_not(is_good, rows["deleted"]).take(order))
+    records = rows.select(CITATIONS.names).combine_chunks()
+    for places in pieces(order, CITATIONS.rows_a_file):
+        written = outbox.write(("records", file), records.take(places), CITATIONS.rows_a_file)
+        words.append(with_address(keys.take(places), written, np.arange(len(places))))
+    outbox.add(("words", file), pa.concat_tables(words, promote_options="default"))
+    outbox.flush()
 
 
 def _placed(batch: pa.RecordBatch, report: FileReport) -> pa.RecordBatch:
-    """Adds the PLACE columns, and the batch's counts to the report."""
+    """Adds each row's hashes and origin, and the batch's counts to the report."""
+    # Imported late, since the driver has no use for Numba.
+    from metaindex.pipeline.hashing import SPARK_SEED, row_hashes
+
     size = len(batch)
     start = report.records + report.deletions + report.rejects
     is_good = pc.is_null(batch["problem"])
@@ -139,11 +190,17 @@ def _placed(batch: pa.RecordBatch, report: FileReport) -> pa.RecordBatch:
     report.records += size - rejects - deletions
     columns = dict(zip(batch.schema.names, batch.columns, strict=True))
     columns["pmid"] = _unique_to_file(batch["pmid"], report)
-    columns["position"] = pa.array(range(start, start + size), pa.int64())
-    columns["report"] = pa.nulls(size, pa.string())
-    for name in ("file", "nlm_number", "source_file", "checksum"):
-        columns[name] = pa.repeat(pa.scalar(getattr(report, name), PLACE.field(name).type), size)
-    return pa.RecordBatch.from_pydict(columns, STAGED)
+    columns["position"] = pa.array(np.arange(start, start + size))
+    columns["reason"] = columns.pop("problem")
+    for name in ("file", "nlm_number"):
+        columns[name] = pa.repeat(pa.scalar(getattr(report, name), pa.int32()), size)
+    for name in ("source_file", "checksum"):
+        columns[name] = pa.repeat(getattr(report, name), size)
+    text = row_hashes(batch.select(TEXT_FIELDS).columns, np.full(size, SPARK_SEED))
+    content = row_hashes(batch.select(OTHER_FIELDS).columns, text)
+    columns["text_hash"] = pa.array(text)
+    columns["content_hash"] = pc.if_else(batch["deleted"], None, content)
+    return pa.RecordBatch.from_pydict(columns)
 
 
 def _unique_to_file(ids: pa.Array, report: FileReport) -> pa.Array:

@@ -4,18 +4,22 @@ import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from py4j.protocol import Py4JJavaError
 
-from metaindex.errors import SetupError
+from metaindex.errors import SetupError, WorkspaceError
 from metaindex.pipeline.s3 import arrow_path
 
 SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
 UPLOAD_CHUNK_BYTES = 4 << 20
+# On an object store a move is a copy, and mostly waiting.
+MOVES_AT_ONCE = 16
 
 
 class Entry(NamedTuple):
@@ -51,12 +55,19 @@ def hadoop(uri: str) -> tuple[Any, Any]:
     from metaindex.pipeline.session import spark_session
 
     context: Any = spark_session(uri).sparkContext
-    path = getattr(context._jvm, "org.apache.hadoop.fs.Path")(uri)
+    path = java_class("org.apache.hadoop.fs.Path")(uri)
     try:
         return path.getFileSystem(context._jsc.hadoopConfiguration()), path
     except Py4JJavaError as error:
         hint = "; for S3, write s3a://" if uri.startswith("s3:") else ""
         raise SetupError(f"{uri}: {error.java_exception.getMessage()}{hint}") from None
+
+
+@cache
+def java_class(name: str) -> Any:
+    from pyspark import SparkContext
+
+    return getattr(SparkContext._jvm, name)
 
 
 def entry_of(status: Any) -> Entry:
@@ -89,6 +100,35 @@ def entries(uri: str) -> list[Entry]:
         )
     system, path = hadoop(uri)
     return sorted(map(entry_of, system.listStatus(path)))
+
+
+def files_under(uri: str) -> Iterator[str]:
+    """The files in a folder and in all those below it."""
+    system, path = hadoop(uri)
+    found = system.listFiles(path, True)
+    while found.hasNext():
+        yield found.next().getPath().toString()
+
+
+def move_all(targets: Mapping[str, str]) -> None:
+    """Moves each file to its target: on the same file system, or from this machine's disk."""
+    is_remote = not all(map(local_path, targets.values()))
+    with ThreadPoolExecutor(MOVES_AT_ONCE if is_remote else 1) as pool:
+        list(pool.map(_move, targets, targets.values()))
+
+
+def _move(uri: str, target: str) -> None:
+    here, there = local_path(uri), local_path(target)
+    if here and there:
+        there.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(here, there)
+    elif here:
+        upload(here, target)
+    else:
+        system, path = hadoop(target)
+        system.mkdirs(path.getParent())
+        if not system.rename(hadoop(uri)[1], path):
+            raise WorkspaceError(f"{uri}: could not be moved to {target}")
 
 
 def delete(uri: str) -> None:

@@ -22,6 +22,22 @@ class Column(NamedTuple):
     comment: str
 
 
+class DataFile(NamedTuple):
+    """A Parquet file of a table, or of a job's scratch work."""
+
+    uri: str
+    # For a table's file, its path as the Delta log has it.
+    name: str
+    size: int
+    rows: int
+    # No PMID in the file sorts outside these, if they are known.
+    low: str | None = None
+    high: str | None = None
+    # Where each row gives the address of another: how many point into each file, and some PMIDs.
+    sources: Mapping[str, int] | None = None
+    sample: Sequence[str] = ()
+
+
 class SchemaMismatchError(TypeError):
     """A frame does not fit its table. This is a fault in the code, not in the input."""
 
@@ -41,6 +57,8 @@ class Table:
     partition_by: Sequence[str] = ()
     # Set by the write that creates the table.
     properties: Mapping[str, str] = field(default_factory=dict)
+    # A change to one row rewrites its whole file, so this bounds what a change costs.
+    rows_a_file: int = 4_000
 
     @cached_property
     def names(self) -> list[str]:
@@ -127,6 +145,7 @@ REVISIONS = Table(
         Column("content_hash", pa.int64(), "As in citations; null for a deletion"),
     ],
     partition_by=["load"],
+    rows_a_file=100_000,
 )
 
 FILES = Table(

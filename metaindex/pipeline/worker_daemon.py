@@ -4,6 +4,7 @@ Spark puts zipped copies of pyspark first on the path. They hold no bytecode, so
 compiles them afresh, and each task lists them again. The installed package has neither cost.
 """
 
+import gc
 import sys
 
 if __name__ == "__main__":
@@ -11,8 +12,12 @@ if __name__ == "__main__":
     sys.path_importer_cache.clear()
 
     # Imported once here, and not by each worker.
+    import numba  # noqa: F401
     import pandas  # noqa: F401
-    import pyarrow.compute  # noqa: F401
+    import pyarrow.compute
+    import pyarrow.parquet  # noqa: F401
     from pyspark import daemon
 
+    # A worker collects garbage after each task, and need not search these modules for any.
+    gc.freeze()
     daemon.manager()

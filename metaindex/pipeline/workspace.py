@@ -111,6 +111,9 @@ class Workspace:
     def location(self, table: Table) -> str:
         return self.path("tables", table.name)
 
+    def sql_name(self, table: Table) -> str:
+        return f"delta.`{self.location(table).replace('`', '``')}`"
+
     def version(self, table: Table) -> int | None:
         """The number of the table's latest commit; None if it has none."""
         names = [entry.name for entry in storage.entries(f"{self.location(table)}/_delta_log")]
@@ -144,15 +147,21 @@ class Workspace:
         return self.spark.read.format("delta").options(**options).load(self.location(table))
 
     def delta(self, table: Table) -> "DeltaTable":
-        """For MERGE and DELETE, on a table that exists."""
+        """For DELETE and OPTIMIZE, on a table that exists."""
         from delta import DeltaTable
 
-        self._check_lock()
+        self.check_lock()
         return DeltaTable.forPath(self.spark, self.location(table))
 
     def append(self, table: Table, frame: "DataFrame") -> None:
         """One commit, which also creates the table if need be."""
         self._writer(table, frame).mode("append").save(self.location(table))
+
+    def append_rows(self, table: Table, rows: list[dict]) -> None:
+        """As `append`, for a few rows on the driver, and with no Spark job."""
+        from metaindex.pipeline.commits import append_rows
+
+        append_rows(self, table, rows)
 
     def replace_where(self, table: Table, frame: "DataFrame", predicate: str) -> None:
         """Swaps the rows that match an SQL predicate for the frame's, in one commit."""
@@ -163,11 +172,11 @@ class Workspace:
         writer.save(self.location(table))
 
     def _writer(self, table: Table, frame: "DataFrame") -> "DataFrameWriter":
-        self._check_lock()
+        self.check_lock()
         writer = table.conform(frame).write.format("delta").options(**table.properties)
         return writer.partitionBy(*table.partition_by) if table.partition_by else writer
 
-    def _check_lock(self) -> None:
+    def check_lock(self) -> None:
         if check := _held.get(self.uri):
             check()
 
@@ -208,4 +217,4 @@ class Workspace:
 
     def _record(self, run: Run) -> None:
         row = vars(run) | {"seconds": (datetime.now(UTC) - run.started).total_seconds()}
-        self.append(RUNS, self.frame(RUNS, [row]).coalesce(1))
+        self.append_rows(RUNS, [row])

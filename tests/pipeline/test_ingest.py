@@ -51,8 +51,11 @@ def live_by_nlm_rules(files_in_rank_order):
     return {pmid: title for (pmid, _), title in sorted(held.items())}
 
 
-def test_any_history_in_any_arrival_order_equals_a_dictionary(tmp_path):
+def test_any_history_in_any_arrival_order_equals_a_dictionary(tmp_path, monkeypatch):
     """Each PMID is a scenario of its own: a random history, dealt out over the same files."""
+    # Decided in several ranges of PMIDs, as a load of millions is.
+    monkeypatch.setattr(revisions, "LEAST_KEYS_A_TASK", 1)
+    monkeypatch.setattr(revisions, "MOST_KEYS_A_TASK", 5000)
     rng = random.Random(1)
     nlm = [f"pubmed{year}n{number:04}.xml.gz" for year in (25, 26) for number in (2, 9, 10, 1400)]
     own = ["z.xml", "a.xml", "m.xml", "b.xml"]
@@ -87,6 +90,8 @@ def test_any_history_in_any_arrival_order_equals_a_dictionary(tmp_path):
     removed = {r.pmid for r in feed if r._change_type == "delete"}
     assert {p: t for p, t in previous.items() if p not in removed} | written == expected
     assert len(written) == summary.added + summary.revised
+    replaced = {r.pmid: r.title for r in feed if r._change_type == "update_preimage"}
+    assert replaced == {p: previous[p] for p in written.keys() & previous.keys()}
 
 
 @pytest.fixture(scope="module")
@@ -179,10 +184,14 @@ def test_a_rerun_after_a_crash_gives_the_undisturbed_tables(first_load, tmp_path
 
     # Every commit but that of citations is made, and then every commit but the last.
     shaken = copy_of(first_load[1], tmp_path / "shaken")
-    append = Workspace.append
+    append = Workspace.append_rows
     for owner, name, fault in [
         (Plan, "write_citations", crash),
-        (Workspace, "append", lambda w, t, f: crash() if t is tables.FILES else append(w, t, f)),
+        (
+            Workspace,
+            "append_rows",
+            lambda w, t, r: (crash if t is tables.FILES else append)(w, t, r),
+        ),
     ]:
         with monkeypatch.context() as patch, pytest.raises(OSError, match="power cut"):
             patch.setattr(owner, name, fault)
@@ -199,9 +208,7 @@ def test_a_rerun_after_a_crash_gives_the_undisturbed_tables(first_load, tmp_path
     assert state(early) == state(calm)
 
 
-def test_a_new_baseline_replaces_the_old_only_once_it_is_whole(first_load, tmp_path, monkeypatch):
-    # Also takes the joins that are meant for loads of millions.
-    monkeypatch.setattr(revisions, "BROADCAST_ROWS", 1)
+def test_a_new_baseline_replaces_the_old_only_once_it_is_whole(first_load, tmp_path):
     workspace = copy_of(first_load[1], tmp_path / "w")
     first = write_pubmed(
         tmp_path / "pubmed26n0001.xml", [Citation("10", "Olms"), Citation("12", "Efts")]

@@ -161,9 +161,14 @@ def test_maintenance_spares_recent_files_and_then_clears_scored_changes(night, t
 
 @pytest.mark.slow
 def test_with_deletion_vectors_a_night_gives_the_same_tables(workspace, night, home):
-    maintain(workspace, deletion_vectors=True)
+    for table in (CITATIONS, PREDICTIONS):
+        name = workspace.sql_name(table)
+        workspace.spark.sql(
+            f"ALTER TABLE {name} SET TBLPROPERTIES (delta.enableDeletionVectors = true)"
+        )
+        workspace.delta(table).update("pmid IN ('1', '50')", {"pmid": "pmid"})
+        assert list(storage.local_path(workspace.location(table)).glob("deletion_vector*"))
     assert vars(nightly(workspace, str(home / "updates")).scoring) == night[1]["scoring"]
-    assert list(storage.local_path(workspace.location(CITATIONS)).glob("deletion_vector*"))
     maintain(workspace, keep_days=0)
     for table in (CITATIONS, PREDICTIONS):
         folder = storage.local_path(workspace.location(table))
