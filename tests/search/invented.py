@@ -66,7 +66,9 @@ CITATIONS = [
     _citation(13, "A kinase", "The kinase was studied."),
     _citation(14, "Control \x9b31m codes and [bold]markup[/bold] in chordoma", "Chordoma."),
     *(
-        _citation(20 + n, title, "Pulmonary cancer (PUCA) had ERBB2 or genome wobble burden (GWOB).")
+        _citation(
+            20 + n, title, "Pulmonary cancer (PUCA) had ERBB2 or genome wobble burden (GWOB)."
+        )
         for n, title in enumerate(("Vandalinib for PUCA", "More on vandalinib", "A third report"))
     ),
     _citation(23, "A score", "GWOB was high."),
