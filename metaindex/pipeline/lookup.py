@@ -15,12 +15,21 @@ from metaindex.pipeline.tables import DataFile, Table
 from metaindex.pipeline.tasks import Locator, grouped, run_tasks
 
 KEYS_AT_ONCE = 1_000_000
+# The least and the greatest PMID, in UTF-8, which never has the byte FF.
+Bounds = tuple[bytes, bytes]
+ANY = (b"", b"\xff")
 
 
 class Wanted(NamedTuple):
     files: Sequence[DataFile]
     # Besides `pmid`, and the address of each row.
     columns: Sequence[str] = ()
+
+
+class _Keys(NamedTuple):
+    pmids: pa.Array
+    # The same, in the same order, as bytes for NumPy to search.
+    ordered: np.ndarray
 
 
 class _Search(NamedTuple):
@@ -49,7 +58,7 @@ def _meetings(
     stored: list[DataFile], keys: Sequence[DataFile], scratch: str
 ) -> dict[str, list[int]]:
     """For each stored file that has a key within its range, the key files that hold one."""
-    ranges = [(file.low, file.high) for file in stored]
+    ranges = [(f.low.encode(), f.high.encode()) if f.low and f.high else ANY for f in stored]
     done = run_tasks(grouped(keys) if stored else [], list, partial(_in_range, ranges), scratch)
     numbers, meeting = {file.name: n for n, file in enumerate(keys)}, defaultdict(list)
     for result in done.results:
@@ -60,46 +69,68 @@ def _meetings(
 
 
 def _in_range(
-    ranges: list[tuple[str | None, str | None]], keys: list[DataFile], locate: Locator, _: Outbox
+    ranges: list[Bounds], files: list[DataFile], locate: Locator, _: Outbox
 ) -> dict[str, np.ndarray]:
-    unknown = np.array([None in bounds for bounds in ranges])
-    lows, highs = (np.array([b or "" for b in own], object) for own in zip(*ranges, strict=True))
     met = {}
-    for file in keys:
-        pmids = read(locate(file.uri), ["pmid"])["pmid"].sort().to_numpy()
-        holds = np.searchsorted(pmids, lows) < np.searchsorted(pmids, highs, "right")
-        met[file.name] = np.flatnonzero(holds | unknown)
+    for file in files:
+        (keys,) = _key_batches([file], locate)
+        met[file.name] = np.flatnonzero(np.less(*_spans(keys.ordered, ranges)))
     return met
 
 
 def _search(search: _Search, locate: Locator, outbox: Outbox) -> None:
-    columns, footers = [], {}
-    for file in search.files:
-        # As a dictionary, a PMID that many rows have is looked up once.
-        with pq.ParquetFile(locate(file.uri), read_dictionary=["pmid"], pre_buffer=False) as stored:
-            footers[file.uri] = stored.metadata
-            columns.append(stored.read(["pmid"], use_threads=False)["pmid"].combine_chunks())
-    held = pa.chunked_array([column.dictionary for column in columns])
-    is_wanted = np.full(len(held), search.keys is None)
-    for keys in _key_batches(search.keys or [], locate):
-        is_wanted |= pc.is_in(held, keys).to_numpy()
-    parts = np.split(is_wanted, np.cumsum([len(column.dictionary) for column in columns]))
-    for file, column, own in zip(search.files, columns, parts, strict=False):
-        if own.any():
-            places = np.flatnonzero(own[column.indices.to_numpy()])
-            rows = pa.table({"pmid": column.take(places).dictionary_decode()})
-            if search.columns:
-                path, footer = locate(file.uri), footers[file.uri]
-                with pq.ParquetFile(path, metadata=footer, pre_buffer=False) as stored:
-                    others = stored.read(search.columns, use_threads=False).take(places)
-                rows = pa.table([*rows.columns, *others.columns], ["pmid", *search.columns])
-            outbox.add(search.table, with_address(rows, file, places))
+    # A PMID may be in several batches of keys, and its rows must be given once.
+    given: dict[str, np.ndarray] = {}
+    for keys in [None] if search.keys is None else _key_batches(search.keys, locate):
+        for file in search.files:
+            with pq.ParquetFile(locate(file.uri), pre_buffer=False) as stored:
+                is_given = given.setdefault(file.uri, np.zeros(stored.metadata.num_rows, bool))
+                for rows, places in _rows_with(keys, stored, ["pmid", *search.columns]):
+                    is_new, is_given[places] = ~is_given[places], True
+                    found = with_address(rows.filter(is_new), file, places[is_new])
+                    # Some of Spark's files declare that a column has no nulls.
+                    outbox.add(search.table, pa.table(found.columns, found.column_names))
 
 
-def _key_batches(files: list[DataFile], locate: Locator) -> Iterator[pa.Array]:
+def _rows_with(
+    keys: _Keys | None, stored: pq.ParquetFile, columns: list[str]
+) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """Rows and their places, from only those row groups whose range holds a key."""
+    groups = [stored.metadata.row_group(number) for number in range(stored.num_row_groups)]
+    sizes, near = [group.num_rows for group in groups], None
+    is_read = np.ones(len(groups), bool)
+    if keys is not None and groups:
+        starts, stops = _spans(keys.ordered, [_bounds(g.column(0).statistics) for g in groups])
+        is_read, near = starts < stops, keys.pmids[starts.min() : stops.max()]
+    if not is_read.any():
+        return
+    places = np.flatnonzero(np.repeat(is_read, sizes))
+    numbers = np.flatnonzero(is_read).tolist()
+    for batch in stored.iter_batches(KEYS_AT_ONCE, numbers, columns, use_threads=False):
+        found = np.arange(len(batch))
+        if near is not None:
+            found = pc.indices_nonzero(pc.is_in(batch["pmid"], near)).to_numpy()
+        yield pa.table(batch.take(found)), places[found]
+        places = places[len(batch) :]
+
+
+def _bounds(statistics: pq.Statistics | None) -> Bounds:
+    # A writer leaves out a bound that is very long.
+    if statistics is None or not statistics.has_min_max:
+        return ANY
+    return statistics.min_raw, statistics.max_raw or ANY[1]
+
+
+def _spans(ordered: np.ndarray, ranges: list[Bounds]) -> tuple[np.ndarray, np.ndarray]:
+    """Where the keys within each range start and stop."""
+    lows, highs = (np.array(own, object) for own in zip(*ranges, strict=True))
+    return np.searchsorted(ordered, lows), np.searchsorted(ordered, highs, "right")
+
+
+def _key_batches(files: list[DataFile], locate: Locator) -> Iterator[_Keys]:
     chunks: list[pa.Array] = []
     for file in files:
         chunks += read(locate(file.uri), ["pmid"])["pmid"].chunks
         if sum(map(len, chunks)) >= KEYS_AT_ONCE or file is files[-1]:
-            yield pa.concat_arrays(chunks)
-            chunks = []
+            pmids, chunks = pa.concat_arrays(chunks).sort(), []
+            yield _Keys(pmids, pmids.cast(pa.binary()).to_numpy(zero_copy_only=False))

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,12 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from metaindex.formats.citations import BATCH_SIZE
-from metaindex.pipeline.tables import TEXT, TEXTS, DataFile
+from metaindex.pipeline.tables import TEXT, DataFile
 
-# Text that seldom repeats. All other text is dictionary-encoded.
-PROSE = ("title", "abstract", "affiliation")
-# The rows of this many files are put in PMID order together.
-FILES_A_RUN = 10
+# The rows of this many files are put in PMID order together, if they fit in this many bytes.
+FILES_A_RUN, MOST_RUN_BYTES = 10, 256 << 20
 # Removing a row costs the encoding of its row group, and a copy of the rest of its file.
 GROUPS_A_FILE = 16
 SAMPLE_STEP = 2_000
@@ -34,6 +32,7 @@ class Outbox:
         self.folder = folder
         self.files: list[tuple[Hashable, DataFile]] = []
         self._waiting: defaultdict[tuple[Hashable, int], list[pa.Table]] = defaultdict(list)
+        self._waiting_bytes = Counter[Hashable]()
 
     def write(self, kind: Hashable, rows: pa.Table, rows_a_file: int = KEYS_A_FILE) -> DataFile:
         with writer(rows.schema, path := self.new_path()) as target:
@@ -50,23 +49,23 @@ class Outbox:
         """Gathers rows into files of about that size, each with a narrow range of PMIDs."""
         if len(rows):
             (waiting := self._waiting[kind, rows_a_file]).append(rows)
-            if sum(map(len, waiting)) >= FILES_A_RUN * rows_a_file:
+            self._waiting_bytes[kind] += rows.nbytes
+            is_large = self._waiting_bytes[kind] >= MOST_RUN_BYTES
+            if is_large or sum(map(len, waiting)) >= FILES_A_RUN * rows_a_file:
                 self.flush(kind)
 
     def flush(self, kind: Hashable = None) -> None:
         """Writes what has been gathered of one kind, or of all."""
         for key in [key for key in self._waiting if kind in (None, key[0])]:
             rows = pa.concat_tables(self._waiting.pop(key))
+            del self._waiting_bytes[key[0]]
             for piece in pieces(rows.sort_by("pmid"), key[1]):
                 self.write(key[0], piece, key[1])
 
 
 def writer(schema: pa.Schema, target: Path | pa.NativeFile) -> pq.ParquetWriter:
-    repeating = [
-        f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name
-        for field in schema
-        if field.type in (TEXT, TEXTS) and field.name not in PROSE
-    ]
+    # In a few hundred citations too little repeats for dictionaries to repay their time.
+    repeating = [f.name for f in schema if f.type == TEXT and "abstract" not in schema.names]
     return pq.ParquetWriter(
         target,
         schema,

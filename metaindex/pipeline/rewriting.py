@@ -46,7 +46,7 @@ def rewrite(
     staged: Sequence[DataFile] = (),
     others: Sequence[DataFile] = (),
 ) -> Rewritten:
-    """Rows may enter from `staged` scratch files, or from the files of `others` tables."""
+    """Rows may enter from `others` files, or from `staged` ones, which may be taken whole."""
     counts, naming = Counter[str](), defaultdict(list)
     for number, file in enumerate(marks):
         counts.update(file.sources)
@@ -95,8 +95,8 @@ def _runs(table: Table, path: Path, places: np.ndarray) -> Iterator[tuple[pa.Tab
     with pq.ParquetFile(path, pre_buffer=False) as stored:
         is_marked = np.zeros(stored.metadata.num_rows, bool)
         is_marked[places] = True
-        # The columns are named, since files that MERGE wrote have one more.
         size = FILES_A_RUN * table.rows_a_file
+        # The columns are named, since files that MERGE wrote have one more.
         for batch in stored.iter_batches(size, columns=table.names, use_threads=False):
             yield pa.table(batch).cast(table.arrow_schema), is_marked[: len(batch)]
             is_marked = is_marked[len(batch) :]
@@ -126,9 +126,8 @@ def _cut_out(file: DataFile, path: Path, places: np.ndarray, outbox: Outbox) -> 
     stored, parts = pq.ParquetFile(content, pre_buffer=False), row_groups.split(memoryview(content))
     is_marked = np.zeros(stored.metadata.num_rows, bool)
     is_marked[places] = True
-    by_group = np.split(
-        is_marked, np.cumsum([group.rows for group in parts.groups[:-1]], dtype=int)
-    )
+    ends = np.cumsum([group.rows for group in parts.groups])
+    by_group = np.split(is_marked, ends[:-1])
     touched = [number for number, own in enumerate(by_group) if own.any()]
     rows = stored.read_row_groups(touched, use_threads=False)
     is_lost = np.concatenate([by_group[number] for number in touched])
@@ -140,9 +139,7 @@ def _cut_out(file: DataFile, path: Path, places: np.ndarray, outbox: Outbox) -> 
         for size in filter(None, [int((~by_group[number]).sum()) for number in touched]):
             target.write_table(left[:size])
             left = left[size:]
-    fresh = iter(
-        row_groups.split(memoryview(encoded.getvalue())).groups if not is_lost.all() else ()
-    )
+    fresh = iter(() if is_lost.all() else row_groups.split(memoryview(encoded.getvalue())).groups)
     groups = [
         next(fresh) if own.any() else group
         for group, own in zip(parts.groups, by_group, strict=True)

@@ -48,7 +48,7 @@ def split(content: memoryview) -> Parts:
     fields = _fields(np.frombuffer(footer, np.uint8))
 
     def having(*paths: int) -> Array:
-        return fields[np.isin(fields[:, 0], paths)]
+        return fields[np.logical_or.reduce([fields[:, 0] == path for path in paths])]
 
     spans, placed = having(GROUP)[:, 1:3], having(*OFFSETS, ORDINAL)
     starts, rows = [*having(GROUP_START)[:, 3].tolist(), pages_end], having(GROUP_ROWS)[:, 3]

@@ -23,14 +23,20 @@ from metaindex.formats.streams import checksum_of, open_bytes
 from metaindex.pipeline import storage
 from metaindex.pipeline.files import InputFile, batched, reachable
 from metaindex.pipeline.nlm_files import nlm_number
-from metaindex.pipeline.parquet import ADDRESS, FILES_A_RUN, Outbox, pieces, with_address
+from metaindex.pipeline.parquet import (
+    ADDRESS,
+    FILES_A_RUN,
+    MOST_RUN_BYTES,
+    Outbox,
+    pieces,
+    with_address,
+)
 from metaindex.pipeline.session import is_local, spark_session
 from metaindex.pipeline.tables import CITATIONS, REJECTS, DataFile
 from metaindex.pipeline.tasks import Locator, run_tasks
 
 TEXT_FIELDS = ("title", "abstract", "journal", "affiliation")
 OTHER_FIELDS = ("date", "status", "indexing_method", "heading_uis", "heading_names", "version")
-MOST_RUN_BYTES = 256 << 20
 # What one record or deletion notice says of a version of a PMID. A notice has no hash or address.
 WORDS = pa.schema(
     [

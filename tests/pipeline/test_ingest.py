@@ -265,6 +265,15 @@ def test_mesh_alone_newest_year_wins_and_a_reissue_replaces(tmp_path):
     assert len(rows(workspace, tables.DESCRIPTORS)) == 3
 
 
+def test_files_with_no_record_to_store_load_first_or_later(tmp_path):
+    workspace = Workspace.open(tmp_path / "w", create=True)
+    loads = [[], [Citation("1", "Newts")], [Citation("")], [gone("1")], [gone("2")]]
+    held = [{}, {"1": "Newts"}, {"1": "Newts"}, {}, {}]
+    for number, (records, expected) in enumerate(zip(loads, held, strict=True)):
+        assert ingest(workspace, [write_pubmed(tmp_path / f"{number}.xml", records)]).files == 1
+        assert titles(workspace) == expected
+
+
 def test_standard_input_in_a_named_format_and_encoding(tmp_path):
     options = ["--input-format=lines", "--encoding=cp1252", "-w", str(tmp_path), "-"]
     result = CliRunner().invoke(app, ["ingest", *options], input="Sjögren's".encode("cp1252"))

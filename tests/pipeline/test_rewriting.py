@@ -11,6 +11,7 @@ from deltalake import DeltaTable
 
 from metaindex.errors import WorkspaceError
 from metaindex.formats.citations import Citation, to_batch
+from metaindex.pipeline import lookup, storage
 from metaindex.pipeline.hashing import SPARK_SEED, row_hashes
 from metaindex.pipeline.ingest import ingest
 from metaindex.pipeline.maintenance import maintain
@@ -159,6 +160,20 @@ def test_rows_are_cut_out_of_a_file_whatever_groups_they_are_in(tmp_path, seed):
         assert pq.read_table(tmp_path / file.name).to_pylist() == left
         assert (file.rows, file.low, file.high) == (len(left), left[0]["pmid"], left[-1]["pmid"])
     assert not outbox.files
+
+
+def test_each_row_is_found_once_however_the_keys_come(tmp_path, monkeypatch):
+    monkeypatch.setattr(lookup, "KEYS_AT_ONCE", 40)
+    rng, outbox = random.Random(0), Outbox(tmp_path)
+    held = sorted(rng.choices([*PMIDS[:400], "é", "9" * 5000], k=2000))
+    file = outbox.write(None, pa.table({"pmid": held}), 1600)
+    asked = [[*rng.sample(PMIDS[100:500:3], 30), "9" * 5000] for _ in range(5)]
+    keys = [outbox.write(None, pa.table({"pmid": own})) for own in asked]
+    lookup._search(lookup._Search("found", [file], [], keys), storage.local_path, outbox)
+    outbox.flush()
+    found = pq.read_table(tmp_path / outbox.files[-1][1].name).to_pylist()
+    wanted = [(n, pmid) for n, pmid in enumerate(held) if any(pmid in own for own in asked)]
+    assert sorted((row["row"], row["pmid"]) for row in found) == wanted
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 50])
