@@ -144,7 +144,7 @@ def _fields(footer: Array) -> Array:
 def _read_varint(footer: Array, at: int) -> tuple[int, int]:
     number = shift = 0
     while at < len(footer):
-        number |= np.int64(footer[at] & 127) << shift
+        number |= (footer[at] & 127) << shift
         at, shift = at + 1, shift + 7
         if footer[at - 1] < 128:
             break
