@@ -32,6 +32,7 @@ from metaindex.methods.candidates import STRIPPED, WHOLE
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.plan import Plan, Task
 from metaindex.methods.svm_solver import LANES, train_headings
+from metaindex.text.bags import MOST_FEATURES
 from metaindex.text.batch import Batch
 from metaindex.text.naming import feature_names, strongest
 
@@ -64,6 +65,11 @@ class Svm(SharedFoldsMethod):
 
     def cost(self, citations: int, positives: Array) -> Array:
         return 1.6e-6 * np.minimum(20 + 12 * positives, citations)
+
+    def fitting_costs(self, plan: Plan) -> Array:
+        """Refitting only copies weights, so a block is cut by about how many it will hold."""
+        weights = np.minimum(125 * plan.positives[plan.headings] ** 0.78, MOST_FEATURES)
+        return 2e-7 * weights
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
         weights, learned = [], []
