@@ -75,7 +75,7 @@ class ExecutorStore:
         """Removes this executor's copies: the unpacked ones, and those that Spark fetched."""
         shutil.rmtree(self._folder(), ignore_errors=True)
         for handle in chain(self.citation_files, *self.result_files.values()):
-            # In local mode a handle is the path of the workspace's own file.
+            # Where the workspace is a folder, a handle is the path of its own file.
             if not Path(handle).is_absolute():
                 local_file(handle).unlink(missing_ok=True)
 

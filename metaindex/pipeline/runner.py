@@ -68,7 +68,9 @@ class SparkRunner:
         folder = f"{self._folder}/citations"
         if not storage.exists(f"{folder}/_SUCCESS"):
             ordered.write.mode("overwrite").parquet(folder)
-        self._store.citation_files = [self._files.add(uri) for uri in _parts(folder).values()]
+        self._store.citation_files = [
+            self._files.add_shared(uri) for uri in _parts(folder).values()
+        ]
         self.citations = count
 
     def put(self, group: str, arrays: Arrays) -> None:
@@ -158,7 +160,7 @@ class SparkRunner:
 
     def _add(self, group: str, uri: str) -> None:
         self._results[group].append(uri)
-        self._store.result_files.setdefault(group, []).append(self._files.add(uri))
+        self._store.result_files.setdefault(group, []).append(self._files.add_shared(uri))
 
     def _read(self, uris: list[str]) -> DataFrame:
         reader = self._spark.read.schema(spark_schema_of(shards.SCHEMA))

@@ -1,5 +1,6 @@
 """Gets files to each executor once, where its workers can memory-map them."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,6 +30,22 @@ class Shipment:
             self.names.add(name)
         return name
 
+    def add_shared(self, uri: str) -> str:
+        """As `add`, for a file of the workspace, which executors can reach with no help.
+
+        `addFile` would copy each one to the driver's disk as well, one after another.
+        """
+        if local := storage.local_path(uri):
+            return str(local)
+        if not self.names:
+            # Spark makes its list of files when it is given the first.
+            return self.add(uri)
+        address = storage.hadoop(uri)[1].toUri().toString()
+        for added in _added_files(self._spark.sparkContext):
+            added[address] = time.time_ns() // 1_000_000
+        self.names.add(name := uri.rsplit("/", 1)[-1])
+        return name
+
 
 @contextmanager
 def shipment(spark: SparkSession) -> Iterator[Shipment]:
@@ -40,12 +57,17 @@ def shipment(spark: SparkSession) -> Iterator[Shipment]:
             _withdraw(spark.sparkContext, files.names)
 
 
+def _added_files(context: Any) -> Iterator[Any]:
+    """Spark's own maps from the URI of each file that executors must fetch, to its time."""
+    as_java = context._jvm.scala.jdk.javaapi.CollectionConverters.asJava
+    return map(as_java, as_java(context._jsc.sc().addedFiles()).values())
+
+
 def _withdraw(context: Any, names: set[str]) -> None:
     """Spark has no call for this, and a new executor fails on a file that is gone."""
     # If Spark itself has failed, that is the error to show.
     with suppress(Py4JNetworkError, ConnectionError):
-        as_java = context._jvm.scala.jdk.javaapi.CollectionConverters.asJava
-        for added in map(as_java, as_java(context._jsc.sc().addedFiles()).values()):
+        for added in _added_files(context):
             for key in [key for key in added if key.rsplit("/", 1)[-1] in names]:
                 del added[key]
 
