@@ -17,7 +17,7 @@ from metaindex.pipeline.tables import TEXT, DataFile
 # The rows of this many files are put in PMID order together, if they fit in this many bytes.
 FILES_A_RUN, MOST_RUN_BYTES = 10, 256 << 20
 # Removing a row costs the encoding of its row group, and a copy of the rest of its file.
-GROUPS_A_FILE = 16
+GROUPS_A_FILE = 32
 SAMPLE_STEP = 2_000
 # Where a row is stored: the name of its file, and its place there.
 ADDRESS = pa.schema([("source", pa.string()), ("row", pa.int32())])
