@@ -10,6 +10,7 @@ LOG_ADVICE = "set METAINDEX_SPARK_LOG to a file to keep Spark's log"
 KNOWN_CAUSES = {
     r"No space left on device|Disk quota exceeded": "free some space and run it again",
     r"java\.lang\.OutOfMemoryError[^\n]*": "raise spark.driver.memory or spark.executor.memory",
+    r"MemoryError[^\n]*": "give Python's workers more memory, or lower `train`'s window setting",
     r"(?m)^.*(?:Permission denied|AccessDeniedException|Read-only file system).*": (
         "check who may read and write there"
     ),

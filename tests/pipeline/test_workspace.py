@@ -68,13 +68,20 @@ def test_jobs_nest_and_record_failure(spark, tmp_path):
     assert runs == {"inner": ({"newts": 3}, None), "outer": ({}, "no newts")}
 
 
-def test_a_full_disk_on_an_executor_is_one_line(spark, tmp_path):
+@pytest.mark.parametrize(
+    ("error", "line"),
+    [
+        (OSError(28, "No space left on device"), "No space left on device: free some space and "),
+        (MemoryError("Unable to allocate 3 GiB"), "MemoryError: Unable to allocate 3 GiB: give "),
+    ],
+)
+def test_a_full_disk_or_memory_on_an_executor_is_one_line(spark, tmp_path, error, line):
     def fill(_):
-        raise OSError(28, "No space left on device")
+        raise error
 
     with pytest.raises(SparkError) as failure, Workspace.open(tmp_path, create=True).job("full"):
         spark.range(1, numPartitions=1).mapInArrow(fill, "id long").collect()
-    assert str(failure.value) == "No space left on device: free some space and run it again"
+    assert str(failure.value).startswith(line) and "\n" not in str(failure.value)
 
 
 def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path):
