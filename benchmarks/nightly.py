@@ -31,7 +31,7 @@ from metaindex.pipeline.score import last_scoring, score
 from metaindex.pipeline.tables import CITATIONS, RUNS
 from metaindex.pipeline.workspace import Workspace
 
-sys.path.append(str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.invented import pubmed_xml, write_pubmed
 
 SIZES = (100_000, 2_000_000)

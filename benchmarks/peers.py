@@ -35,36 +35,45 @@ PROGRAMS = Path(__file__).with_name("peer_programs.py")
 NAMES = {"bonsai": "Omikuji, Bonsai", "parabel": "Omikuji, Parabel", "annif": "Annif ensemble"}
 
 
-def own(folder: Path) -> list:
-    def train() -> None:
-        metaindex("ingest", "-w", folder, "--mesh", MESH, TRAIN)
-        metaindex("train", "-w", folder)
+def train(workspace: Path) -> None:
+    metaindex("ingest", "-w", workspace, "--mesh", MESH, TRAIN)
+    metaindex("train", "-w", workspace)
 
-    training, _ = timed(train)
+
+def suggest(workspace: Path, *arguments: object) -> None:
+    run(sys.executable, "-m", "metaindex", "suggest", "-w", workspace, "--json", *arguments)
+
+
+def own(folder: Path) -> list:
+    training, _ = timed(train, folder)
     test, harder = (metaindex("evaluate", "-w", folder, path) for path in (TEST, L1000))
-    suggest = (sys.executable, "-m", "metaindex", "suggest", "-w", folder, "--format", "jsonl")
-    scoring, _ = timed(run, *suggest, TEST)
+    scoring, _ = timed(suggest, folder, TEST)
     figures = [test["selection"]["micro_f"], test["selection"]["macro_f"]]
-    return [
-        *figures,
-        test["check_tags"]["micro_f"],
-        harder["selection"]["micro_f"],
-        training,
-        scoring,
-    ]
+    figures += [test["check_tags"]["micro_f"], harder["selection"]["micro_f"]]
+    return [*figures, training, scoring]
+
+
+def run_peer(python: str, system: str, step: str, *arguments: object) -> str:
+    program = "annif" if system == "annif" else "omikuji"
+    return run(python, PROGRAMS, f"{program}_{step}", *arguments)
+
+
+def train_and_index_peer(python: str, system: str, folder: Path) -> tuple[float, float, str]:
+    """The seconds of each, and the predictions for the test set."""
+    extra = MESH if system == "annif" else system
+    training, _ = timed(run_peer, python, system, "train", folder, TRAIN, extra)
+    return training, *timed(run_peer, python, system, "predict", folder, TEST)
 
 
 def peer(python: str, system: str, folder: Path, vocabulary: Vocabulary) -> list:
-    program, extra = ("annif", MESH) if system == "annif" else ("omikuji", system)
-    training, _ = timed(run, python, PROGRAMS, f"{program}_train", folder, TRAIN, extra)
-    predict = (python, PROGRAMS, f"{program}_predict", folder)
-    scoring, printed = timed(run, *predict, TEST)
+    training, scoring, printed = train_and_index_peer(python, system, folder)
     scores, gold = as_matrices(printed, TEST, vocabulary)
     order = np.argsort(-scores.data)
     f = values_at(scores, gold)[order].cumsum() / (np.arange(1, scores.nnz + 1) + gold.nnz)
     cutoff = scores.data[order[f.argmax()]]
     test = counts_at(cutoff, scores, gold)
-    harder = counts_at(cutoff, *as_matrices(run(*predict, L1000), L1000, vocabulary))
+    printed = run_peer(python, system, "predict", folder, L1000)
+    harder = counts_at(cutoff, *as_matrices(printed, L1000, vocabulary))
     figures = [test.measures()["micro_f"], test.measures()["macro_f"]]
     figures += [
         part.measures()["micro_f"] for part in (test.columns(vocabulary.check_tags), harder)
