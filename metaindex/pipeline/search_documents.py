@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark import StorageLevel
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame, Observation, Window
 from pyspark.sql import functions as F
 
 from metaindex.errors import InputError
 from metaindex.formats import documents, pubtator
 from metaindex.formats.collection import read_documents
 from metaindex.formats.documents import ABSTRACTS, TRIALS
+from metaindex.pipeline import storage
 from metaindex.pipeline.files import FileFunction, InputFile, Source, map_files
 from metaindex.pipeline.model_tables import PREDICTIONS, SCORINGS
 from metaindex.pipeline.nlm_files import FILES_A_YEAR, nlm_number
-from metaindex.pipeline.staging import materialise
 from metaindex.pipeline.tables import CITATIONS, REVISIONS, spark_schema_of
 from metaindex.pipeline.workspace import Workspace
 
@@ -107,10 +107,12 @@ def _staged(
         except InputError as error:
             yield pa.RecordBatch.from_pylist([{"refusal": str(error)}], guarded)
 
-    frame = map_files(files, run, guarded, folder)
-    rows, found = materialise(frame, f"{folder}/rows", refusal=F.min("refusal"))
-    if found["refusal"]:
-        raise InputError(found["refusal"])
+    frame, found, uri = map_files(files, run, guarded, folder), Observation(), f"{folder}/rows"
+    observed = frame.observe(found, F.min("refusal").alias("refusal"))
+    observed.write.option("parquet.enable.dictionary", "false").parquet(uri)
+    if refusal := found.get["refusal"]:
+        raise InputError(refusal)
+    rows = frame.sparkSession.read.schema(frame.schema).parquet(storage.literal(uri))
     return rows.drop("refusal")
 
 

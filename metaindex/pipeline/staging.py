@@ -15,12 +15,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame, Observation
 
 from metaindex.errors import InputError
 from metaindex.formats import citations
 from metaindex.formats.streams import checksum_of, open_bytes
-from metaindex.pipeline import storage
 from metaindex.pipeline.files import InputFile, batched, reachable
 from metaindex.pipeline.nlm_files import nlm_number
 from metaindex.pipeline.parquet import (
@@ -118,15 +116,6 @@ def stage(
             # The same bytes may come under two of NLM's names.
             staged.rejects[report.checksum] = done.files["rejects", report.file]
     return staged
-
-
-def materialise(frame: DataFrame, uri: str, **totals: Column) -> tuple[DataFrame, dict]:
-    """Fixes a frame's rows in scratch files, and works out aggregates in the same pass."""
-    observation = Observation()
-    observed = frame.observe(observation, *(total.alias(name) for name, total in totals.items()))
-    observed.write.option("parquet.enable.dictionary", "false").parquet(uri)
-    stored = frame.sparkSession.read.schema(frame.schema).parquet(storage.literal(uri))
-    return stored, observation.get
 
 
 def _parse(
