@@ -119,6 +119,11 @@ def main() -> None:
                     *(f"{peak:.1f} GB" for peak in peaks),
                 ]
             )  # fmt: skip
+            # Spark's processes outlive the command by a moment, and write as they end.
+            everyone = psutil.process_iter(["cmdline"])
+            psutil.wait_procs(
+                [p for p in everyone if name in " ".join(p.info["cmdline"] or ())], 30
+            )
             shutil.rmtree(folder)
 
 
