@@ -1,10 +1,11 @@
 """The protocol that every indexing method follows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from metaindex.arrays import (
     Array,
@@ -144,6 +145,12 @@ class SharedFoldsMethod(Method):
 
     def fit(self, corpus: Corpus, headings: Array) -> Arrays:
         raise TypeError(f"{self.name} can only be fitted by a cross-validated training run")
+
+
+def in_pieces(view: Callable[[Batch], Matrix], batch: Batch) -> Matrix:
+    """`view(batch)`, with the working memory of one piece of the batch."""
+    runs = chunks(np.arange(len(batch)), ROWS_AT_ONCE)
+    return sparse.vstack([view(batch.take(rows)) for rows in runs], format="csr")
 
 
 def decisions(assigned: Matrix, rows: Array) -> Arrays:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from metaindex.arrays import (
     Array,
@@ -24,7 +23,7 @@ from metaindex.arrays import (
 )
 from metaindex.mesh.policy import observed_implications
 from metaindex.mesh.tree import Tree
-from metaindex.methods.base import ROWS_AT_ONCE, Method, decisions, together
+from metaindex.methods.base import ROWS_AT_ONCE, Method, decisions, in_pieces, together
 from metaindex.methods.combination import SURE_VOTES, Weights, fit_weights, follow_paths
 from metaindex.methods.corpus import Corpus, FoldedCorpus
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
@@ -117,8 +116,7 @@ def related_weights(batch: Batch) -> Matrix:
 
 
 def _index(batch: Batch) -> NeighbourIndex:
-    runs = chunks(np.arange(len(batch)), ROWS_AT_ONCE)
-    weights = sparse.vstack([related_weights(batch.take(rows)) for rows in runs], format="csr")
+    weights = in_pieces(related_weights, batch)
     return NeighbourIndex.build(weights, Matrix(weights.T), batch)
 
 

@@ -8,20 +8,18 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from metaindex.arrays import (
     Array,
     Arrays,
     Matrix,
-    chunks,
     nest,
     pack,
     under,
     unpack,
     with_data,
 )
-from metaindex.methods.base import ROWS_AT_ONCE, Method, decisions
+from metaindex.methods.base import Method, decisions, in_pieces
 from metaindex.methods.corpus import Corpus, FoldedCorpus
 from metaindex.methods.evidence import NEIGHBOURS, Evidence, gather_evidence, neighbour_indexing
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
@@ -125,8 +123,7 @@ def evidence_in(part: Arrays) -> Evidence:
 
 def _searchable(corpus: Corpus) -> Arrays:
     """The model's arrays that no fold changes, and the `occurrences` that its statistics need."""
-    runs = chunks(np.arange(len(corpus)), ROWS_AT_ONCE)
-    vectors = sparse.vstack([corpus.batch.take(rows).vectors for rows in runs], format="csr")
+    vectors = in_pieces(lambda batch: batch.vectors, corpus.batch)
     by_feature = Matrix(vectors.T)
     model = nest("index", NeighbourIndex.build(vectors, by_feature, corpus.batch).arrays)
     model |= neighbour_indexing(corpus.labels, corpus.batch.mentions)

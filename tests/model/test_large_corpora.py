@@ -31,7 +31,7 @@ def train(profile, citations=CITATIONS):
 
 
 def cut_small(monkeypatch):
-    for module in (base, baseline, candidates, statistics):
+    for module in (base, baseline, statistics):
         monkeypatch.setattr(module, "ROWS_AT_ONCE", 70)
     for module in (baseline, candidates):
         monkeypatch.setattr(module, "CITATIONS_PER_TASK", 50)
