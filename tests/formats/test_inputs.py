@@ -4,117 +4,26 @@ import json
 import subprocess
 import sys
 import tracemalloc
-import zipfile
 from datetime import date
 
 import openpyxl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from metaindex.errors import InputError
 from metaindex.formats.citations import to_batch
 from metaindex.formats.inputs import read_citations, read_files
 from metaindex.formats.streams import open_bytes
 from metaindex.formats.values import as_date
-
-TITLE, ABSTRACT = "Naps in café owls.", "Owls slept, then woke. AIM - none."
-NAMES = ["Child, Preschool", "Humans", "Sleep"]
-RECORD = {"pmid": "007", "title": TITLE, "abstractText": ABSTRACT, "meshMajor": NAMES}
-
-
-def workbook(*sheets):
-    book, out = openpyxl.Workbook(), io.BytesIO()
-    for rows in sheets:
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append(row)
-    book.save(out)
-    return out.getvalue()
-
-
-def repacked(content, part, change):
-    out = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(out, "w") as new:
-        for name in old.namelist():
-            data = change(old.read(name)) if name.endswith(part) else old.read(name)
-            new.writestr(name, data, zipfile.ZIP_DEFLATED, 1)
-    return out.getvalue()
-
-
-TEXT_SAMPLES = {
-    "xml": f"""<PubmedArticleSet><PubmedArticle><MedlineCitation><PMID>007</PMID><Article>
-<ArticleTitle>{TITLE}</ArticleTitle><Abstract><AbstractText>{ABSTRACT}</AbstractText></Abstract>
-</Article><MeshHeadingList>{"".join(f"<DescriptorName>{n}</DescriptorName>" for n in NAMES)}
-</MeshHeadingList></MedlineCitation></PubmedArticle></PubmedArticleSet>""",
-    "nbib": f"""
-PMID- 007
-TI  - {TITLE}
-AB  - Owls slept, then woke.
-      AIM - none.
-MH  - Child,
-      Preschool
-MH  - *Humans
-MH  - Sleep/drug effects/*physiology
-OT  - Owls
-""",
-    "ris": f"""Provider: a library
-
-TY  - JOUR
-ID  - 41
-AN  - 007
-DB  - PubMed
-T1  - {TITLE}
-N2  - Owls slept, then woke.
-AIM - none.
-KW  - Child, Preschool
-Humans
-KW  - *Sleep/de [Drug Effects]
-KW  - night birds
-ER  -
-""",
-    "ohsumed": f""".I 1
-.U
-007
-.S
-Owl J 8703; 4(6):491-5
-.M
-Child, Preschool; Humans; Sleep/*PH/DE.
-.T
-{TITLE}
-.W
-{ABSTRACT}
-""",
-    "csv": f'PMID,Title,Abstract,MeSH terms\n007,{TITLE},"{ABSTRACT}","{"; ".join(NAMES)}"\n',
-    "semicolons.csv": f"sep=;\nMine\n\n TITLE ;id;mesh;text\n;;;\n{TITLE};007;{NAMES};{ABSTRACT}",
-    "tsv": f"id\ttitle\tabstract\tmesh\n007\t{TITLE}\t{ABSTRACT}\t{'|'.join(NAMES)}\n",
-    "jsonl": json.dumps(RECORD) + "\n\n",
-    "json": json.dumps({"articles": [RECORD]}),
-    "indented.json": json.dumps({"note": {"a": [1]}, "documents": [RECORD]}, indent=1),
-    "array.json": json.dumps([RECORD]),
-    "single.json": json.dumps(RECORD, indent=1),
-    "2013.json": f"{{'articles'=[\n{json.dumps(RECORD)}\n]}}",
-}
-HEADER = ["PubMed ID", "Title", "Abstract Note", "MeSH"]
-SAMPLES = {ending: text.encode() for ending, text in TEXT_SAMPLES.items()} | {
-    "xlsx": workbook(
-        [["Title"], ["A note"]],
-        [["Export"], [], HEADER, ["007", TITLE, ABSTRACT, "; ".join(NAMES)]],
-    )
-}
-
-
-def read(content, name="in", **options):
-    with open_bytes(content.encode() if isinstance(content, str) else content, name) as stream:
-        return list(read_citations(stream, name, **options))
-
-
-def essentials(citations):
-    return [(c.pmid, c.title, c.abstract, list(c.heading_names), c.problem) for c in citations]
-
-
-EXPECTED = [("007", TITLE, ABSTRACT, NAMES, None)]
+from tests.formats.samples import (
+    EXPECTED,
+    SAMPLES,
+    TEXT_SAMPLES,
+    TITLE,
+    essentials,
+    read,
+    workbook,
+)
 
 
 @pytest.mark.parametrize("ending", SAMPLES)
@@ -245,35 +154,6 @@ def test_one_citation_a_line():
     ]
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "problem"),
-    [
-        ('id,title\n1,"A\nB"\n2,B,C\n3,C\n', 4, "3 cells"),
-        ('id,title\n1,A\n2,"B"x\n3,C\n', 3, "quote"),
-        ("id,title\n1,A\n2,\n3,C\n", 3, "no title or abstract"),
-        ('{"title":"A"}\n{"title":\n{"title":"C"}', 2, "not JSON"),
-        ('{"title":"A"}\n{"title":"\\ud800"}\n{"title":"C"}', 2, "not JSON"),
-        ('{"title":"A"}\n' + "[" * 5000 + "]" * 5000 + '\n{"title":"C"}', 2, "not JSON"),
-        ('{"title":"A"}\n{"title":{"en":"B"}}\n{"title":"C"}', 2, "object stands where text"),
-        ('[{"title":"A"},\n\n5,{"title":"C"}]', 3, "not a JSON object"),
-        ("PMID- 1\nTI  - A\n\nPMID- 2\nPMID- 3\nTI  - C\n", 4, "no title or abstract"),
-        ("PMID- 1\nTI  - A\n\nPMID- 2\nTI: B\n\nPMID- 3\nTI  - C\n", 4, "has no tag"),
-        ("id,title\n1,A\n2," + "x" * 1_000_001 + "\n3,C\n", 3, "exceed"),
-    ],
-    ids=lambda value: str(value)[:20],
-)
-def test_a_bad_record_keeps_its_place_between_good_ones(text, line, problem):
-    first, bad, last = read(text)
-    assert (first.problem, bad.line, last.title) == (None, line, "C")
-    assert problem in bad.problem
-
-
-def test_a_ris_file_that_is_cut_off_spoils_only_its_last_record():
-    whole, cut = read(TEXT_SAMPLES["ris"] + "TY  - JOUR\nTI  - Ba")
-    assert (whole.problem, cut.line) == (None, 15)
-    assert "ends before" in cut.problem
-
-
 @pytest.mark.parametrize("ending", ["nbib", "ris"])
 def test_tags_that_a_word_processor_has_touched(ending):
     text = TEXT_SAMPLES[ending].replace(f"  - {TITLE}", f"\xa0 \u2013\xa0{TITLE}")
@@ -282,67 +162,6 @@ def test_tags_that_a_word_processor_has_touched(ending):
 
 def test_quotes_in_unquoted_tsv_are_text():
     assert read('id\ttitle\n1\t"Smart" pills\n')[0].title == '"Smart" pills'
-
-
-ENTITY = b'<!DOCTYPE worksheet [<!ENTITY a "b">]><worksheet'
-BAD_FILES = [
-    ("a.csv", lambda: "", "a.csv: the input is empty"),
-    ("a.csv", lambda: "id,name\n1,A\n", "title or abstract; the first row holds: id,name"),
-    ("a.csv", lambda: "id,Title,title\n1,A,B\n", "two columns are named"),
-    ("a.csv", lambda: 'id,title\n1,"A\n2,B\n', "a.csv, line 2: a quote opens"),
-    ("a.csv", lambda: "id,title\n" + "x" * 10_000_001, "line 2: the line is longer"),
-    ("a.json", lambda: '{"articles":[\n{"title":"A"},\n{"tit', "a.json, line 3: the JSON is cut"),
-    ("a.json", lambda: '[{"a":' + "[" * 2000, "nested deeper than 1,024"),
-    ("a.ris", lambda: "Nothing here", "holds no records"),
-    ("a.txt", lambda: "word\n" * 200_001, "input format 'lines'"),
-    ("a.txt", lambda: "@article{key,\n title={A}}", "this is BibTeX"),
-    ("a.txt", lambda: "1|Sleep|C0000001|5|MH||AB|MM\n", "this is MTI's output"),
-    ("a.png", lambda: "words", "not recognised"),
-    ("a.xml.gz", lambda: "Service unavailable", "XML is cut off or corrupt"),
-    ("a.xls", lambda: b"\xd0\xcf\x11\xe0", "save it as xlsx"),
-    ("a.xlsx", lambda: SAMPLES["xlsx"][:-50], "not a readable xlsx"),
-    (
-        "a.xlsx",
-        lambda: repacked(SAMPLES["xlsx"], "sheet3.xml", lambda xml: xml[:-99]),
-        "not a readable",
-    ),
-    (
-        "a.xlsx",
-        lambda: repacked(SAMPLES["xlsx"], "app.xml", lambda _: b" " * 21_000_000),
-        "unpacks to",
-    ),
-    (
-        "a.xlsx",
-        lambda: repacked(
-            SAMPLES["xlsx"], "sheet3.xml", lambda xml: xml.replace(b"<worksheet", ENTITY)
-        ),
-        "EntitiesForbidden",
-    ),
-]
-
-
-@pytest.mark.parametrize(("name", "content", "message"), BAD_FILES)
-def test_a_bad_file_is_named_with_place_and_cause(name, content, message):
-    with pytest.raises(InputError, match=message):
-        read(content(), name)
-
-
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(
-    st.sampled_from(list(SAMPLES)),
-    st.floats(0, 1),
-    st.integers(0, 40),
-    st.text('"\n,{}[]\\: 1é', max_size=3),
-)
-def test_damage_gives_citations_or_an_input_error(ending, where, removed, inserted):
-    content = SAMPLES[ending]
-    at = int(where * len(content))
-    try:
-        citations = read(content[:at] + inserted.encode() + content[at + removed :], f"in.{ending}")
-    except InputError as error:
-        assert str(error).startswith(f"in.{ending}")
-    else:
-        assert len(to_batch(citations)) == len(citations)
 
 
 @pytest.mark.parametrize("ending", ["nbib", "ris", "ohsumed", "csv", "jsonl", "json"])
