@@ -25,12 +25,13 @@ from metaindex.arrays import Array
 from metaindex.formats.documents import ABSTRACTS, TASKS
 from metaindex.search import focus
 from metaindex.search.analysis import Analysis
-from metaindex.search.default import FOCUS
+from metaindex.search.default import FOCUS, FOCUS_ON_TOPIC, ON_TOPIC
 from metaindex.search.evaluation import Judgments, evaluate
 from metaindex.search.learning import TOP, Example, logistic
 from metaindex.search.patient import Patient, read_patients
 from metaindex.search.presets import DEFAULT, Preset, find_presets
 from metaindex.search.searcher import Searcher
+from metaindex.search.tree import NOTHING
 from metaindex.search.tuning import candidates
 
 # Lung; pancreas; breast and skin; other digestive; the rest.
@@ -42,7 +43,7 @@ FOLDS = (
     (1, 3, 9, 15, 17, 20),
 )
 # The clauses that say what kind of study a document is, and not whether it is on the topic.
-KIND_OF_STUDY = (FOCUS, "targeted drug/title")
+KIND_OF_STUDY = (FOCUS, FOCUS_ON_TOPIC, "targeted drug/title")
 # A word is general if three topics in four have it at this share of its mean rate, or more.
 EVENNESS, LEAST_RATE = 0.3, 0.003
 PENALTY, UNPENALISED, SPREAD = 20, 30, 0.2
@@ -60,11 +61,11 @@ class Topic(NamedTuple):
 def read_topic(
     searcher: Searcher, preset: Preset, number: str, patient: Patient, judgments: Judgments
 ) -> tuple[list[str], Topic]:
-    """Keeps the focus clause to its keywords, so that nothing depends on the shipped model."""
+    """Keeps focus to its keywords, so that nothing depends on the shipped model."""
     expansion = searcher.expand(patient, preset)
     plan = preset.plan(expansion)
     if FOCUS in plan.clauses:
-        plan.clauses[FOCUS] = focus.keywords()
+        plan.clauses.update({FOCUS: focus.keywords(), FOCUS_ON_TOPIC: NOTHING})
     ids, example = candidates(searcher.index(preset.task), plan, judgments.plain.grades[number])
     words = set(chain(expansion.disease.name, *(m.names[0] for m in expansion.markers)))
     return list(plan.clauses), Topic(number, ids, example, words)
@@ -80,7 +81,7 @@ class Words:
         self.names = counter.get_feature_names_out()
         self._rows = {topic.number: np.searchsorted(ids, topic.ids) for topic in topics}
         self._topical = [name not in KIND_OF_STUDY for name in clauses]
-        self._is_focus = [name == FOCUS for name in clauses]
+        self._columns = {name: column for column, name in enumerate(clauses)}
 
     def fit(self, topics: Sequence[Topic]) -> tuple[Array, Array]:
         """The general words, and weights for what they add to being on the topic."""
@@ -108,9 +109,14 @@ class Words:
     def with_focus(self, training: Sequence[Topic]) -> Callable[[Topic], Example]:
         general, weights = self.fit(training)
         levels = np.clip(0.5 + normalize(self._present[:, general]) @ weights, 0, 1)
-        return lambda topic: topic.example._replace(
-            scores=topic.example.scores + np.outer(levels[self._rows[topic.number]], self._is_focus)
-        )
+
+        def example(topic: Topic) -> Example:
+            scores, level = topic.example.scores.copy(), levels[self._rows[topic.number]]
+            scores[:, self._columns[FOCUS]] += level
+            scores[:, self._columns[FOCUS_ON_TOPIC]] += level * scores[:, self._columns[ON_TOPIC]]
+            return topic.example._replace(scores=scores)
+
+        return example
 
 
 def cross_validate(

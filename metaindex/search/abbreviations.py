@@ -15,7 +15,12 @@ CANCER_WORD = re.compile(
     r"|sarcoma|oma(?<!coma)(?<!hematoma)(?<!\bstoma)(?<!stroma)s?\b",
     re.IGNORECASE,
 )
-GENE_WORD = re.compile(r"(?i)gene|protein|receptor|kinase|factor|homolog|mesenchymal")
+# Short enough to match stems too.
+GENE_WORD = re.compile(r"(?i)gene|protein|receptor|kinas|factor|homolog|mesenchym")
+# As in anaplastic lymphoma kinase, which is mostly written of in lung cancer.
+NAMED_AFTER_CANCER = re.compile(
+    rf"(?:{CANCER_WORD.pattern}).* (?:kinase|protein|receptor|oncogene|homolog)", re.IGNORECASE
+)
 CLAUSE_END = re.compile(r"[.,;:()]")
 # Breast cancer's receptors take a minus for "negative". After other genes it is a loose hyphen.
 MINUS = re.compile(r"\b(HER2|ER|PR|HR)(?: ?\(-\)|[-\u2212](?![\w-]| (?:and|or)\b))")
@@ -27,9 +32,9 @@ def rewritten(parts: Sequence[str], gene_names: Mapping[str, str]) -> list[str]:
     """Takes the parts of one document. `gene_names` has, by symbol, a gene's names in one text."""
     replacements: dict[str, str] = {}
     for short, long_form in definitions(parts):
-        if short in gene_names and not _may_name(long_form, gene_names[short]):
+        if short in gene_names and not may_name(long_form, gene_names[short]):
             replacements.setdefault(short, long_form)
-        elif CANCER_WORD.search(long_form):
+        elif CANCER_WORD.search(long_form) and not NAMED_AFTER_CANCER.search(long_form):
             replacements.setdefault(short, f"{long_form} {short}")
 
     def replaced(use: re.Match[str]) -> str:
@@ -52,7 +57,7 @@ def definitions(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
                 yield match[1], long_form
 
 
-def _may_name(long_form: str, names: str) -> bool:
+def may_name(long_form: str, names: str) -> bool:
     """True if it has a word for a gene, or half its words begin as some word of the names does."""
     words = re.findall(r"[a-z]{3,}", long_form.lower())
     shared = sum(word[:5] in names for word in words)

@@ -24,7 +24,8 @@ GENETICS = "mutation, gene, molecular, genomic, alteration, biomarker"
 DRUG_STUDY = "phase, dose, safety, efficacy, advanced"
 SOLID = "solid tumor, solid malignancy, solid cancer, solid neoplasm, advanced cancer"
 BLOOD = "hematologic malignancy, hematological malignancy, hematologic cancer, blood cancer"
-FOCUS = "clinical focus/text"
+FOCUS, FOCUS_ON_TOPIC = "clinical focus/text", "clinical focus/with disease and gene"
+ON_TOPIC = "disease and gene/anywhere"
 NAMES_A_CANCER = Tags(fields.FLAGS, (fields.CANCER_IN_TITLE,))
 # No 2017 patient is a child, so this is not learned: few trials that never mention children
 # admit them.
@@ -36,10 +37,12 @@ def abstracts(expansion: Expansion) -> Plan:
     disease = expansion.disease
     clauses = _shared(expansion, title, text)
     titled = evidence.genes(expansion, title)
+    variant_in_title = evidence.variants(expansion, title)
     gene = any_of([clauses["gene family/text"], *map(evidence.mentioned, expansion.markers)])
     near = clauses["disease or broader/anywhere"]
     in_title = disease_found(disease, title, fields.MAIN_CONCEPTS, broad=True)
     headings = Tags(fields.MESH, disease.family)
+    on_topic = Every((near, gene))
     clauses |= {
         "disease/title": Ranked(
             evidence.not_opposite(disease, title), disease_named(disease, title)
@@ -47,17 +50,20 @@ def abstracts(expansion: Expansion) -> Plan:
         "disease/MeSH": headings,
         "not another cancer/text": Without(Every((NAMES_A_CANCER, Without(near)))),
         "gene/title": mean_of(titled),
+        "gene/anywhere": present(any_of([clauses["gene/text"], *titled])),
+        "variant/anywhere": Best((clauses["variant/anywhere"], variant_in_title)),
         "gene or family/anywhere": present(gene),
         "gene/share of mentions": mean_of(map(evidence.share_of_mentions, expansion.markers)),
-        "disease and gene/anywhere": Every((near, gene)),
+        ON_TOPIC: on_topic,
         "disease and gene/title": Every((in_title, any_of(titled))),
         "titled disease and gene/anywhere": Every((in_title, gene)),
         "own disease and gene/anywhere": Every((clauses["disease/anywhere"], gene)),
-        "variant/title": evidence.variants(expansion, title),
+        "variant/title": variant_in_title,
         "mutation/title": evidence.changes(expansion, title, mutations=True),
         "alteration/title": evidence.changes(expansion, title, mutations=False),
         "age and sex/title": evidence.suits(expansion.patient, text),
         FOCUS: focus.query(),
+        FOCUS_ON_TOPIC: Ranked(on_topic, focus.level()),
         "targeted drug/title": Tags(fields.FLAGS, (fields.DRUG_IN_TITLE,)),
     }
     own_title = disease_found(disease, title, fields.MAIN_CONCEPTS)
@@ -76,12 +82,13 @@ def trials(expansion: Expansion) -> Plan:
     near = any_of([clauses["disease or broader/anywhere"], best(text, basket)])
     broad_title = disease_found(disease, title, fields.MAIN_CONCEPTS, broad=True)
     in_title = any_of([broad_title, best(title, basket)])
-    some_cancer = any_of([NAMES_A_CANCER, best(title, others)])
+    is_cancer = Tags(fields.FLAGS, (fields.CANCER,))
+    some_disease = any_of([NAMES_A_CANCER, best(title, others), Without(is_cancer)])
     clauses |= {
         "disease/named in title": present(disease_found(disease, title, fields.MAIN_CONCEPTS)),
         "disease or broader/title": present(broad_title),
         "any tumor/title": present(best(title, basket)),
-        "not another cancer/title": Without(Every((some_cancer, Without(in_title)))),
+        "not another cancer/title": Without(Every((some_disease, Without(in_title)))),
         "gene/named in title": present(any_of(evidence.genes(expansion, title))),
         "drug for the gene/text": Ranked(Without(clauses["gene/anywhere"]), drugs),
         "disease and gene/anywhere": Ranked(near, Best((present(gene), drugs))),
@@ -93,7 +100,7 @@ def trials(expansion: Expansion) -> Plan:
         "drug study/text": share_of(text, DRUG_STUDY),
         "targeted drug/text": Tags(fields.FLAGS, (fields.DRUG_IN_TEXT,)),
     }
-    wider = Every((Tags(fields.FLAGS, (fields.CANCER,)), any_of([gene, drugs, near])))
+    wider = Every((is_cancer, any_of([gene, drugs, near])))
     on_topic = any_of([clauses["disease/anywhere"], wider])
     return Plan(Every((on_topic, admitting(expansion.patient))), clauses, _excluding(expansion))
 

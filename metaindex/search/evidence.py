@@ -29,7 +29,9 @@ from metaindex.search.tree import (
 SYNONYM, CODON = 0.85, 0.5
 ADULT_AGE, ELDERLY_AGE = 18, 60
 MAX_TOPIC_WORDS = 30
-CHILDREN = "children, child, pediatric, childhood, young patients, infant, adolescent"
+CHILDREN = (
+    "children, child, pediatric, childhood, young patients, younger patients, infant, adolescent"
+)
 WOMEN = "women, postmenopausal, premenopausal"
 ELDERLY = "elderly, older patients, older adults"
 # A patient who lacks a marker is served by trials that deny it, not by those named for it.

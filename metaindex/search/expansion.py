@@ -12,7 +12,6 @@ from metaindex.search.analysis import Words, phrase, phrases
 from metaindex.search.gene_field import MUTATION, NUCLEIC_ACID, Finding
 from metaindex.search.knowledge import GENERIC_STEMS, MESH, Concept, Knowledge, symbol_key
 from metaindex.search.patient import Patient
-from metaindex.text.words import LONGEST_ACRONYM, STOP_WORDS
 
 # A server refuses a query of over 1,024 clauses, and each phrase is used in several.
 MAX_DISEASE_SYNONYMS = 10
@@ -20,6 +19,7 @@ MAX_GENE_SPELLINGS = 24
 MAX_WORDS = 8
 SHORT_WORD = 3
 MAX_TAGS = 20_000
+SMALL_CLASS = 10
 STAGE = re.compile(
     r"(?i)\b(?:metastatic|(?:locally )?advanced|recurrent|relapsed|refractory|unresectable"
     r"|stage [0-4IV]+[ABC]?)\b"
@@ -113,7 +113,7 @@ def expand_disease(text: str, knowledge: Knowledge) -> Disease:
     found = (knowledge.named(vocabulary, name) for vocabulary in (NCIT, MESH, OMOP))
     concepts = [concept for concept in found if concept]
     terms = [t for concept in concepts for t in (concept.name, *concept.synonyms) if "," not in t]
-    synonyms = distinct(sorted(phrases([*terms, *_initials([text, *terms[:1]])]), key=len), [name])
+    synonyms = distinct(sorted(phrases(terms), key=len), [name])
     family = dict.fromkeys(member for c in concepts for member in knowledge.family(c.id))
     above = [parent for concept in concepts for parent in knowledge.parents(concept.id)]
     # A parent such as Malignant Neoplasm says nothing about the patient.
@@ -138,12 +138,6 @@ def _contained(name: Words, knowledge: Knowledge) -> list[str]:
     return []
 
 
-def _initials(names: Iterable[str]) -> list[str]:
-    spelled = ([w for w in re.findall(r"[a-z]+", n.lower()) if w not in STOP_WORDS] for n in names)
-    acronyms = ("".join(word[0] for word in words).upper() for words in spelled)
-    return [acronym for acronym in acronyms if 3 <= len(acronym) <= LONGEST_ACRONYM]
-
-
 def _alteration(
     finding: Finding, knowledge: Knowledge, frequencies: Frequencies, room: int
 ) -> Alteration:
@@ -153,7 +147,8 @@ def _alteration(
     symbols = [marker.gene.name for marker in markers if marker.gene] or finding.symbols
     synonyms = [s for pair in product(symbols, variants) for s in knowledge.variant_synonyms(*pair)]
     codons = [found[0] for variant in variants if (found := re.match(r"[A-Z]\d+", variant))]
-    fused = ["-".join(finding.symbols)] if len(finding.symbols) > 1 else []
+    # The pair stands for the variant unless there is one, as in BCR-ABL1 T315I.
+    fused = ["-".join(finding.symbols)] if len(finding.symbols) > 1 and not variants else []
     kinds = finding.changes or (() if finding.description or finding.absent else (MUTATION,))
     if finding.variants and gene_field.FUSION not in kinds and not finding.absent:
         # An exon 19 deletion is a mutation, not a loss of the gene.
@@ -174,12 +169,11 @@ def _alteration(
 def _gene(symbol: str, knowledge: Knowledge, frequencies: Frequencies, room: int) -> Marker:
     gene = knowledge.gene(symbol)
     aliases = [gene.name, *gene.synonyms] if gene else []
-    # Of the many descriptive names, those for the protein and short enough to be written.
-    full_names = [name for name in gene.full_names[:3] if "," not in name] if gene else []
+    full_names = _full_names(gene, knowledge) if gene else []
     names = _usable(_spellings(symbol), frequencies)[:room]
     spellings = [spelling for alias in aliases for spelling in _spellings(alias)]
-    synonyms = distinct(_usable([*spellings, *phrases(full_names)], frequencies), names)
-    headings = (knowledge.named(MESH, words) for words in phrases(_heading_names(symbol, gene)))
+    synonyms = distinct(_usable([*spellings, *full_names], frequencies), names)
+    headings = (knowledge.named(MESH, w) for w in [*_heading_names(symbol, gene), *full_names])
     return Marker(
         names or phrases([symbol]),
         synonyms[: room - len(names)],
@@ -189,8 +183,15 @@ def _gene(symbol: str, knowledge: Knowledge, frequencies: Frequencies, room: int
     )
 
 
+def _full_names(gene: Concept, knowledge: Knowledge) -> list[Words]:
+    """The first few, less any for a whole class: NCBI calls FGFR4 "protein-tyrosine kinase"."""
+    names = phrases([name for name in gene.full_names[:3] if "," not in name])
+    headings = ((name, knowledge.named(MESH, name)) for name in names)
+    return [name for name, h in headings if not h or knowledge.is_narrow(h.id, SMALL_CLASS)]
+
+
 def _family(symbol: str, frequencies: Frequencies) -> list[Words]:
-    """FGFR, for FGFR1. ROS1 has no siblings, and ROS is something else."""
+    """FGFR, for FGFR1, if the collection has others of that family."""
     found = re.fullmatch(r"([A-Z]{3,})(\d+)[A-Z]?", symbol)
     if not found:
         return []
@@ -198,12 +199,10 @@ def _family(symbol: str, frequencies: Frequencies) -> list[Words]:
     return phrases([found[1]]) if any(frequencies(siblings)) else []
 
 
-def _heading_names(symbol: str, gene: Concept | None) -> list[str]:
+def _heading_names(symbol: str, gene: Concept | None) -> list[Words]:
     symbols = [symbol, *([gene.name] if gene else [])]
     kinds = ("{} protein", "{} gene", "proto-oncogene protein {}", "proto-oncogene protein c-{}")
-    return [kind.format(name) for name in symbols for kind in kinds] + list(
-        gene.full_names[:3] if gene else ()
-    )
+    return phrases([kind.format(name) for name in symbols for kind in kinds])
 
 
 @lru_cache(maxsize=4096)
@@ -250,8 +249,7 @@ def _biomarker(text: str, knowledge: Knowledge, frequencies: Frequencies, room: 
     terms = [t for t in (heading.name, *heading.synonyms) if "," not in t] if heading else []
     # English puts the head of a name last: "mutational burden" stands for the whole.
     endings = [name[start:] for start in range(1, len(name) - 1)]
-    others = [*phrases(_initials([text])), *endings, *phrases(terms)]
-    synonyms = distinct(_usable(others, frequencies), [name])
+    synonyms = distinct(_usable([*endings, *phrases(terms)], frequencies), [name])
     return Marker([name], synonyms[: room - 1], [], None, heading)
 
 

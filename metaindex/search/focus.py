@@ -35,13 +35,16 @@ def flags(title: str, text: str) -> str:
     weights = _weights()
     known = [weights[feature] for feature in features(title, text) & weights.keys()]
     score = 0.5 + math.fsum(known) / math.sqrt(max(len(known), 1))
-    level = round(TOP_LEVEL * min(max(score, 0), 1))
-    return " ".join(_flag(bit) for bit in range(BITS) if level >> bit & 1)
+    steps = round(TOP_LEVEL * min(max(score, 0), 1))
+    return " ".join(_flag(bit) for bit in range(BITS) if steps >> bit & 1)
 
 
 def query() -> Query:
-    bits = (Weighted(Tags(fields.FLAGS, (_flag(b),)), 2**b / TOP_LEVEL) for b in range(BITS))
-    return any_of([*bits, keywords()])
+    return any_of([level(), keywords()])
+
+
+def level() -> Query:
+    return any_of(Weighted(Tags(fields.FLAGS, (_flag(b),)), 2**b / TOP_LEVEL) for b in range(BITS))
 
 
 def keywords() -> Query:

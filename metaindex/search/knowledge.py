@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -28,6 +28,10 @@ TABLES = """
     create index edges_by_child on edges (child);
     create table variants (gene, name, synonym, primary key (gene, name, synonym)) without rowid;
 """
+FAMILY = """with recursive reached(id) as
+    (values (?) union select child from edges join reached on parent = id)"""
+# MeSH files Melanoma under Neuroendocrine Tumors, and an oncologist does not.
+MISFILED = (mesh_entity("D008545"), mesh_entity("D018358"))
 
 
 class Concept(NamedTuple):
@@ -73,9 +77,12 @@ class Knowledge:
 
     def family(self, concept_id: str) -> list[str]:
         """The concept and everything below it."""
-        step = "select child from edges join reached on parent = id"
-        query = f"with recursive reached(id) as (values (?) union {step}) select id from reached"
-        return self._column(query, concept_id)
+        return self._column(f"{FAMILY} select id from reached", concept_id)
+
+    def is_narrow(self, concept_id: str, most: int) -> bool:
+        """True if its family has at most so many members. A large one is not read to the end."""
+        query = f"{FAMILY} select id from reached limit 1 offset ?"
+        return not self._column(query, concept_id, most)
 
     def variant_synonyms(self, symbol: str, variant: str) -> list[str]:
         query = "select synonym from variants where gene = ? and name = ? order by 1"
@@ -91,7 +98,7 @@ class Knowledge:
         query = "select id from names where vocabulary = ? and key = ? order by rank, id limit 1"
         return next(map(self.concept, self._column(query, vocabulary, key)), None)
 
-    def _column(self, query: str, *values: str) -> list[str]:
+    def _column(self, query: str, *values: str | int) -> list[str]:
         return [row[0] for row in self._database.execute(query, values)]
 
 
@@ -112,7 +119,7 @@ def write_knowledge(path: Path, concepts: Sequence[Concept], entries: Iterable[E
     rows: dict[str, list[tuple[Any, ...]]] = {
         "concepts": [(*c[:2], json.dumps(c.synonyms), json.dumps(c.full_names)) for c in concepts],
         "names": list(_names(concepts)),
-        "edges": [(parent, concept.id) for concept in concepts for parent in concept.parents],
+        "edges": [(up, c.id) for c in concepts for up in c.parents if (c.id, up) != MISFILED],
         "variants": variants + [(gene, coding, protein) for gene, protein, coding in variants],
     }
     with closing(sqlite3.connect(path)) as database, database:
@@ -183,7 +190,8 @@ def gene_concepts(entries: Iterable[Entry]) -> list[Concept]:
         number = entry.id or ids.get(entry.name, entry.name)
         ids.setdefault(entry.name, number)
         merged[number].append(entry)
-    owners = {symbol_key(symbol): number for symbol, number in reversed(ids.items())}
+    owners = _claimants(merged)
+    owners |= {symbol_key(symbol): {number} for symbol, number in reversed(ids.items())}
     concepts = []
     for number, sources in merged.items():
         symbol = sources[0].name
@@ -194,11 +202,29 @@ def gene_concepts(entries: Iterable[Entry]) -> list[Concept]:
     return concepts
 
 
-def _is_safe(alias: str, number: str, owners: dict[str, str]) -> bool:
+def _claimants(genes: dict[str, list[Entry]]) -> dict[str, set[str]]:
+    """The genes with the best claim to each alias. NCBI gives Ki-ras to both KRAS and HRAS.
+
+    A claim is better if more sources make it, and then if the alias has the symbol's letters.
+    """
+    claims: dict[str, dict[str, tuple[int, bool]]] = defaultdict(dict)
+    for number, sources in genes.items():
+        keys = Counter(key for e in sources for key in set(map(symbol_key, (e.name, *e.synonyms))))
+        letters = set(symbol_key(sources[0].name))
+        for key, count in keys.items():
+            claims[key][number] = count, letters.issubset(key)
+    return {
+        key: {number for number, claim in made.items() if claim == strongest}
+        for key, made in claims.items()
+        for strongest in [max(made.values())]
+    }
+
+
+def _is_safe(alias: str, number: str, owners: dict[str, set[str]]) -> bool:
     """Short aliases nearly always mean something else: PTC, for RET, is a thyroid cancer."""
     key = symbol_key(alias)
     is_long_enough = len(key) > (3 if key.isalpha() else 2) and not key.isdecimal()
-    return is_long_enough and owners.get(key, number) == number
+    return is_long_enough and number in owners[key]
 
 
 def _acronym_apart(term: str) -> Iterable[str]:

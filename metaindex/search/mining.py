@@ -72,6 +72,8 @@ def write_mined(path: Path, seen: Sightings, knowledge: Knowledge) -> None:
     drugs = [
         (gene, drug, round(share, 2))
         for drug, genes in kinds[DRUG].items()
+        # The gene EP300 looks like a drug's code.
+        if not knowledge.gene(drug)
         for gene, count in genes.items()
         if gene != EVERY_TITLE and count >= FEWEST_TITLES
         if (share := count / (genes[EVERY_TITLE] + UNSEEN_TITLES)) >= LEAST_SHARE

@@ -12,7 +12,7 @@ from metaindex.formats.documents import ABSTRACTS, FEMALE, MALE, NO_AGE_LIMIT, D
 from metaindex.formats.knowledge import NCIT, OMOP
 from metaindex.formats.pubtator import mesh_entity
 from metaindex.search import fields, focus
-from metaindex.search.abbreviations import CANCER_WORD, rewritten
+from metaindex.search.abbreviations import CANCER_WORD, NAMED_AFTER_CANCER, rewritten
 from metaindex.search.analysis import Analysis, phrase, phrases
 from metaindex.search.criteria import split_criteria
 from metaindex.search.knowledge import GENE, GENERIC_STEMS, MESH, Concept
@@ -41,11 +41,13 @@ class Prepared(NamedTuple):
 
 class Preparer:
     def __init__(self, concepts: Sequence[Concept], mesh_diseases: set[str]) -> None:
+        after_cancers = _named_after_cancers(concepts, mesh_diseases)
+
         def tagger(vocabulary: str) -> Tagger | None:
             chosen = [concept for concept in concepts if concept.vocabulary == vocabulary]
             if vocabulary == MESH:
                 chosen = [concept for concept in chosen if concept.id in mesh_diseases]
-            return Tagger(chosen) if chosen else None
+            return Tagger(chosen, after_cancers * (vocabulary != GENE)) if chosen else None
 
         self._taggers = {name: made for name in (NCIT, OMOP, MESH, GENE) if (made := tagger(name))}
         genes = (c for c in concepts if c.vocabulary == GENE and c.name.isalpha())
@@ -90,7 +92,8 @@ class Preparer:
         given = entities or [None] * len(documents)
         return {
             fields.TITLE: titles,
-            fields.TEXT: texts,
+            # Letters and many older articles have no abstract.
+            fields.TEXT: _or_else(texts, titles),
             fields.MAIN_CONCEPTS: main_concepts,
             fields.CONCEPTS: _joined(main_concepts, concepts),
             fields.ENTITIES: [" ".join(g) if g else o for g, o in zip(given, own, strict=True)],
@@ -145,6 +148,13 @@ class Preparer:
         pairs = zip_longest(document.heading_uis, document.heading_names, fillvalue="")
         ids = (mesh_entity(ui) if ui else self._heading_ids.get(name.lower()) for ui, name in pairs)
         return " ".join(dict.fromkeys(filter(None, ids)))
+
+
+def _named_after_cancers(concepts: Sequence[Concept], mesh_diseases: set[str]) -> list[str]:
+    headings = (c for c in concepts if c.vocabulary == MESH and c.id not in mesh_diseases)
+    names = [name for heading in headings for name in (heading.name, *heading.synonyms)]
+    names += [name for concept in concepts for name in concept.full_names]
+    return list(filter(NAMED_AFTER_CANCER.search, names))
 
 
 TRIAL_PARTS, SUBJECT_PARTS = 8, 4

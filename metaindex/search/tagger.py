@@ -17,9 +17,11 @@ SHORTEST_TERM = 3
 class Tagger:
     """One vocabulary's terms. The longest match wins, and a preferred name beats a synonym."""
 
-    def __init__(self, concepts: Sequence[Concept]) -> None:
+    def __init__(self, concepts: Sequence[Concept], others: Iterable[str] = ()) -> None:
+        """`others` are names of other things, inside which a term is no mention."""
         ranked = sorted(concepts, key=lambda concept: len(concept.synonyms))
-        entries = [(term, concept.id) for concept in ranked for term in _synonyms(concept)]
+        entries = [(name, "") for name in others]
+        entries += [(term, concept.id) for concept in ranked for term in _synonyms(concept)]
         entries += [(concept.name, concept.id) for concept in ranked]
         entries = [entry for entry in entries if _is_distinctive(*entry)]
         self._matcher, phrases = TermMatcher.build([term for term, _ in entries] or ["none"])
@@ -32,7 +34,7 @@ class Tagger:
         kept = matches.longest if denied is None else matches.longest & ~denied[matches.start]
         ids = self._ids[matches.phrase[kept]].tolist()
         bounds = np.searchsorted(matches.text[kept], np.arange(len(tokens.bounds))).tolist()
-        return [" ".join(ids[start:end]) for start, end in pairwise(bounds)]
+        return [" ".join(filter(None, ids[start:end])) for start, end in pairwise(bounds)]
 
 
 def _synonyms(concept: Concept) -> Iterable[str]:

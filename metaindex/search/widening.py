@@ -1,12 +1,11 @@
 """Widens an expansion for the default preset, beyond the vocabularies that the paper used."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, pairwise
 
 from metaindex.formats.knowledge import NCIT
-from metaindex.search.abbreviations import CANCER_WORD
+from metaindex.search.abbreviations import CANCER_WORD, may_name
 from metaindex.search.analysis import Words, phrases
 from metaindex.search.expansion import (
     SHORT_WORD,
@@ -19,9 +18,12 @@ from metaindex.search.expansion import (
     expand_disease,
 )
 from metaindex.search.knowledge import GENERIC_STEMS, MESH, Concept, Knowledge
-from metaindex.search.mining import Mined
+from metaindex.search.mining import SHORTEST_ACRONYM, Mined
+from metaindex.text.words import LONGEST_ACRONYM
 
 MAX_ACRONYMS, MAX_DRUGS, MAX_PAIRS = 6, 16, 3
+# A cancer with more subtypes than this, such as Carcinoma, says little about the patient.
+FEW_SUBTYPES = 150
 MORE_GENE_CONTEXTS = ("positive", "rearrangement")
 # Families whose members differ in their first letter, not in a last number.
 LETTERED_FAMILY = re.compile(r"[HKN](RAS)|[ABC](RAF)|N(TRK)\d")
@@ -59,15 +61,32 @@ def _disease(disease: Disease, knowledge: Knowledge, mined: Mined) -> Disease:
         disease = expand_disease(concept.name, knowledge) if concept else disease
         synonyms = distinct([typed, meaning, *disease.synonyms], [disease.name])
         disease = replace(disease, synonyms=synonyms)
-    acronyms = mined.acronyms([disease.name, *disease.synonyms], disease.family)[:MAX_ACRONYMS]
-    return replace(disease, acronyms=acronyms, parents=_broader(disease, knowledge))
+    acronyms = mined.acronyms([disease.name, *disease.synonyms], disease.family)
+    return replace(
+        disease,
+        synonyms=_unmistakable(disease.name, disease.synonyms, acronyms, mined),
+        acronyms=acronyms[:MAX_ACRONYMS],
+        parents=_broader(disease, knowledge),
+    )
+
+
+def _unmistakable(
+    name: Words, synonyms: list[Words], acronyms: list[Words], mined: Mined
+) -> list[Words]:
+    """The synonyms and the name's initials, less those that the collection defines otherwise.
+
+    SCLC is not squamous cell lung cancer. `acronyms` are those known to stand for this name.
+    """
+    initials = "".join(word[0] for word in name if word.isalpha()).upper()
+    guessed = [(initials,)] * (SHORTEST_ACRONYM <= len(initials) <= LONGEST_ACRONYM)
+    return [w for w in distinct([*synonyms, *guessed]) if w in acronyms or not mined.meaning(w)]
 
 
 def _broader(disease: Disease, knowledge: Knowledge) -> tuple[str, ...]:
-    """The cancers above this one: its parents, and ancestors for as long as they share its site.
+    """The cancers above this one: its parents, and ancestors that share its site or are narrow.
 
-    So Pancreatic Carcinoma is above Pancreatic Ductal Adenocarcinoma. MeSH's parents must share
-    the site too where the Thesaurus has some, since it puts Melanoma under Neuroendocrine Tumors.
+    So Bile Duct Carcinoma is above Cholangiocarcinoma. MeSH's tree is much coarser, so where the
+    Thesaurus has parents, MeSH's count only if they share the site.
     """
     site = set(chain(disease.name, *disease.synonyms)) - GENERIC_STEMS - {"cell"}
     parents = [c for c in map(knowledge.concept, disease.parents) if c and _is_cancer(c)]
@@ -75,11 +94,15 @@ def _broader(disease: Disease, knowledge: Knowledge) -> tuple[str, ...]:
     above = parents
     while above:
         names = phrases([concept.name for concept in above])
-        kept = [c for c, name in zip(above, names, strict=True) if site.intersection(name)]
-        found = [*found, *kept]
-        above = [
-            p for c in kept for p in knowledge.parents(c.id) if _is_cancer(p) and p not in found
+        kept = [
+            concept
+            for concept, name in zip(above, names, strict=True)
+            if site.intersection(name)
+            or (concept.vocabulary == NCIT and knowledge.is_narrow(concept.id, FEW_SUBTYPES))
         ]
+        found = [*found, *kept]
+        higher = {p.id: p for concept in kept for p in knowledge.parents(concept.id)}
+        above = [parent for parent in higher.values() if _is_cancer(parent) and parent not in found]
     return tuple(dict.fromkeys(concept.id for concept in found))
 
 
@@ -93,31 +116,35 @@ def _alteration(alteration: Alteration, mined: Mined) -> Alteration:
     if is_bare and all(not m.gene and mined.meaning(m.names[0]) for m in markers):
         # A bare symbol is taken for a mutated gene, but MSI and AFP are other things.
         alteration = replace(alteration, changes=[], is_mutation=False)
-    wider = [_gene(m, m.gene.name) if m.gene else _biomarker(m, mined) for m in markers]
+    wider = [_gene(m, m.gene, mined) if m.gene else _biomarker(m, mined) for m in markers]
     return replace(alteration, markers=wider)
 
 
-def _gene(marker: Marker, symbol: str) -> Marker:
+def _gene(marker: Marker, gene: Concept, mined: Mined) -> Marker:
+    symbol, full_names = gene.name, " ".join(gene.full_names).lower()
+
+    def is_the_gene(words: Words) -> bool:
+        """ROS is reactive oxygen species, and no family of ROS1."""
+        meaning = mined.meaning(words)
+        return not meaning or may_name(" ".join(meaning), full_names)
+
     family = LETTERED_FAMILY.fullmatch(symbol)
     stem = family[family.lastindex or 0] if family else ""
     # Analysis takes the last letter of KRas for a plural's.
     spellings = [symbol[:-1]] if stem == "RAS" else []
     if len(symbol) == SHORT_WORD and symbol.isalpha():
         spellings += [f"{symbol.lower()} {word}" for word in MORE_GENE_CONTEXTS]
-    return _with(marker, phrases(spellings), phrases([stem, stem.lower()]))
+    spelled_out = [mined.meaning(name) for name in marker.names[:1] if is_the_gene(name)]
+    synonyms = [*filter(is_the_gene, marker.synonyms), *phrases(spellings), *spelled_out]
+    relatives = [*filter(is_the_gene, marker.relatives), *phrases([stem, stem.lower()])]
+    return replace(marker, synonyms=distinct(synonyms, marker.names), relatives=distinct(relatives))
 
 
 def _biomarker(marker: Marker, mined: Mined) -> Marker:
     name = marker.names[0]
-    acronyms = mined.acronyms([name, *marker.synonyms])[:2]
+    acronyms = mined.acronyms([name, *marker.synonyms])
+    synonyms = _unmistakable(name, marker.synonyms, acronyms, mined)
+    synonyms = distinct([*synonyms, mined.meaning(name), *acronyms[:2]], marker.names)
     # A finding in the user's own words is seldom in a document word for word.
     pairs = list(pairwise(name))[-MAX_PAIRS:] if len(name) > 2 else []
-    return _with(marker, [mined.meaning(name), *acronyms], pairs)
-
-
-def _with(marker: Marker, synonyms: Iterable[Words], relatives: Iterable[Words]) -> Marker:
-    return replace(
-        marker,
-        synonyms=distinct([*marker.synonyms, *synonyms], marker.names),
-        relatives=distinct([*marker.relatives, *relatives]),
-    )
+    return replace(marker, synonyms=synonyms, relatives=distinct([*marker.relatives, *pairs]))

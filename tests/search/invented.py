@@ -74,6 +74,8 @@ CITATIONS = [
     _citation(23, "A score", "GWOB was high."),
     _citation(24, "Small cell lung cancer", "A cohort."),
     _citation(25, "Non-small cell lung cancer", "A cohort."),
+    _citation(26, "A letter on BRAF V600K in glioma", ""),
+    _citation(27, "BRAF V600K in glioma", "A cohort."),
 ]
 MEETING = "Meeting: 2015 ASCO Annual Meeting\nTitle: RET fusions in lung cancer\n\n\nRET was fused."
 
@@ -133,6 +135,8 @@ TRIALS = [
     trial_xml(15, "A drug for ERBB2 negative stomach cancer"),
     trial_xml(16, "A drug for ERBB2 positive stomach cancer"),
     trial_xml(17, "A drug for stomach cancer", "For children."),
+    trial_xml(18, "A study of Z-18", "It has been tried in glioma.", ["Sarcoid"]),
+    trial_xml(19, "A study of Z-19", "It has been tried in glioma.", ["Advanced Tumors"]),
 ]
 V2_TRIAL = trial_json(
     10,

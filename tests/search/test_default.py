@@ -10,12 +10,13 @@ import pytest
 from metaindex.errors import InputError, WorkspaceError
 from metaindex.search import focus, mining, store
 from metaindex.search.analysis import phrase
+from metaindex.search.default import FOCUS_ON_TOPIC
 from metaindex.search.expansion import expand
 from metaindex.search.knowledge import Concept, Knowledge, write_knowledge
 from metaindex.search.patient import Patient
 from metaindex.search.presets import SHIPPED, find_presets
 from metaindex.search.searcher import Searcher
-from metaindex.search.widening import widened
+from metaindex.search.widening import FEW_SUBTYPES, widened
 from tests.search.test_ranking import BRAF, results, with_gene
 
 
@@ -38,6 +39,23 @@ def test_a_trial_for_another_cancer_ranks_below_one_for_any(searcher):
     found = results(searcher, "trials", "melanoma", "ERBB2 amplification")
     assert "not another cancer/title" in found["14"].why.keys() - found["13"].why.keys()
     assert found["14"].score > found["13"].score
+
+
+def test_a_trial_that_only_mentions_the_cancer_is_for_another_disease(searcher):
+    found = results(searcher, "trials", "glioma")
+    assert "not another cancer/title" in found["19"].why.keys() - found["18"].why.keys()
+
+
+def test_what_is_only_in_the_title_counts(searcher):
+    found = results(searcher, "abstracts", "glioma", "BRAF (V600K)")
+    for name in ("26", "27"):
+        assert {"gene/anywhere", "variant/anywhere"} <= found[name].why.keys()
+    assert "disease and gene/anywhere" in found["26"].why
+
+
+def test_focus_counts_again_with_the_disease_and_gene(searcher):
+    found = results(searcher, "abstracts", *BRAF)
+    assert FOCUS_ON_TOPIC in found["1"].why.keys() - found["3"].why.keys() - found["4"].why.keys()
 
 
 def test_titles_say_whom_a_trial_is_for(searcher):
@@ -66,7 +84,9 @@ def test_the_focus_clause_gives_back_the_models_score(searcher):
 @pytest.fixture
 def knowledge(tmp_path):
     concepts = [
-        Concept("ncit:1", "Gland Carcinoma"),
+        Concept("ncit:0", "Carcinoma of Any Organ"),
+        *(Concept(f"ncit:a{n}", "Other", parents=["ncit:0"]) for n in range(FEW_SUBTYPES)),
+        Concept("ncit:1", "Gland Carcinoma", parents=["ncit:0"]),
         Concept("ncit:2", "Pancreatic Carcinoma", parents=["ncit:1"]),
         Concept("ncit:3", "Pancreatic Adenocarcinoma", parents=["ncit:2"]),
         Concept("ncit:4", "Pancreatic Ductal Adenocarcinoma", parents=["ncit:3"]),
@@ -89,7 +109,7 @@ def test_widening_a_typed_acronym_and_a_gene_family(knowledge, tmp_path):
     expansion = expand(Patient.parse("PDAC", "KRAS"), knowledge, everywhere)
     wider = widened(expansion, knowledge, mining.Mined(tmp_path / "mined"), everywhere)
     assert wider.disease.acronyms == [("PDAC",)], "PDA has two meanings"
-    assert wider.disease.parents == ("ncit:3", "ncit:2")
+    assert wider.disease.parents == ("ncit:3", "ncit:2", "ncit:1")
     assert phrase("KRas") in wider.markers[0].synonyms
     assert phrase("RAS") in wider.markers[0].relatives
 
