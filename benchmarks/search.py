@@ -17,7 +17,7 @@ from pathlib import Path
 
 import ir_measures
 
-from metaindex.formats.documents import TASKS
+from metaindex.formats.documents import TASKS, TRIALS
 from metaindex.formats.trec import Run, read_run
 from metaindex.search.evaluation import Judgments, evaluate, within
 from metaindex.search.patient import Patient, read_patients
@@ -102,6 +102,8 @@ def quality(options: argparse.Namespace) -> None:
         judgments = judged(options.data, year, task, searcher)
         chosen = {topic: p for topic, p in patients.items() if topic in judgments.plain.grades}
         runs = {p.name: run_of(searcher, p, chosen) for p in PRESETS if p.task == task}
+        if task == TRIALS:
+            runs[f"{DEFAULT}, no later trials"] = no_later_trials(runs[DEFAULT], judgments)
         name = REAL_RUNS[year][task]
         _, real = read_run(options.data / f"trec-pm/runs/{SETS[year]}-{name}.txt.gz")
         runs[name] = within(real, searcher.holding({d for ds in real.values() for d in ds}))
@@ -111,6 +113,12 @@ def quality(options: argparse.Namespace) -> None:
             share = ir_measures.Judged @ 10
             figures = [*scores.values(), share.calc_aggregate(judgments.plain.grades, runs[name])]
             row([name, *(f"{figure:.3f}" for figure in figures)])
+
+
+def no_later_trials(run: Run, judgments: Judgments) -> Run:
+    """Trials are numbered in order, so those past the last judged one came after the track."""
+    last = max(judgments.documents())
+    return within(run, {trial for trials in run.values() for trial in trials if trial <= last})
 
 
 def run_of(
