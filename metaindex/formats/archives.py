@@ -15,6 +15,7 @@ from metaindex.formats.streams import is_data_file, open_bytes
 
 MAX_NESTING = 3
 ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
+ZIP_ENTRY = b"PK\x01\x02"
 TAR_MAGIC = slice(257, 262)
 ENCRYPTED = 1
 
@@ -58,6 +59,9 @@ def _zip_members(stream: IO[bytes], name: str, in_place: bool) -> Members:
         return
     with zipfile.ZipFile(stream) as archive:
         for member in archive.infolist():
+            # zipfile checks neither: bytes lost before the list, or an entry that swallows others.
+            if member.header_offset < 0 or ZIP_ENTRY in member.comment:
+                raise zipfile.BadZipFile(f"its list of files is wrong at {member.filename!r}")
             if member.flag_bits & ENCRYPTED:
                 raise InputError(f"{name}: the archive is encrypted; unpack it first")
             if not member.is_dir():
@@ -84,6 +88,15 @@ def _tar_members(stream: IO[bytes]) -> Members:
                 yield member.name, cast(IO[bytes], _ForwardOnly(content))
             # tarfile would otherwise keep the header of each of half a million trials.
             archive.members.clear()  # type: ignore[attr-defined]
-    # Reading to the end makes gzip check its checksum.
-    while stream.read(1 << 16):
-        pass
+        _check_end(archive)
+
+
+def _check_end(archive: tarfile.TarFile) -> None:
+    """tarfile takes a damaged or missing header for the end. The true end is blocks of zeros."""
+    rest, end = cast(IO[bytes], archive.fileobj), archive.offset
+    if rest.tell() < end + tarfile.BLOCKSIZE:
+        raise tarfile.ReadError(f"it stops short after byte {end:,}")
+    # Reading it all also makes gzip check its checksum.
+    while chunk := rest.read(1 << 16):
+        if chunk.strip(b"\0"):
+            raise tarfile.ReadError(f"no valid header at byte {end:,}, and data after it")

@@ -3,6 +3,7 @@ import io
 import json
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import pytest
 
@@ -91,6 +92,26 @@ def test_nested_archives():
 def test_damaged_files_are_named(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_a_damaged_tar_never_loses_records_in_silence():
+    trials = {f"{n}.xml": trial_xml(n, "T").encode() for n in (1, 2, 3)}
+    whole = gzip.decompress(tarred(trials))
+    second, end = 2 * tarfile.BLOCKSIZE, 6 * tarfile.BLOCKSIZE
+    assert len(read(whole)) == len(read(whole[: end + tarfile.BLOCKSIZE])) == 3
+    cut = [whole[:size] for size in range(tarfile.BLOCKSIZE, end + 1, 128)]
+    overwritten = [whole[:second] + byte * 512 + whole[second + 512 :] for byte in (b"x", b"\0")]
+    for content in (*cut, *overwritten, whole + whole):
+        with pytest.raises(InputError, match=r"^input.*cut off or corrupt"):
+            read(content)
+
+
+def test_a_damaged_zip_never_loses_records_in_silence():
+    whole = zipped({f"{n}.xml": trial_xml(n, "T") for n in (1, 2, 3)})
+    for at in range(len(whole)):
+        for replacement in (b"", bytes([whole[at] ^ 0x55])):
+            with suppress(InputError):
+                assert len(read(whole[:at] + replacement + whole[at + 1 :])) == 3
 
 
 def entries(text):
