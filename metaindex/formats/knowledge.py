@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 def read_knowledge(stream: io.BufferedReader, name: str) -> Iterator[Entry] | None:
     """None if the file is in none of the layouts."""
     source = Source(stream, name)
-    first = source.head().lstrip().partition("\n")[0]
+    first = re.split("[\r\n]", source.head().lstrip())[0]
     if THESAURUS_LINE.match(first):
         return _thesaurus(source)
     separator = max("\t,;", key=first.count)

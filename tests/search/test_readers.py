@@ -129,6 +129,11 @@ def test_gene_sources_are_joined_and_unsafe_aliases_dropped():
     ]
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_a_vocabularys_line_endings_do_not_matter(ending):
+    assert entries(GENE_INFO.replace("\n", ending)) == entries(GENE_INFO) != []
+
+
 def test_pubtator_layouts():
     offsets = "5|t|Title\n5\t0\t4\tRaf\tGene\t673(Tax:9606);7\n5\t5\t8\tx\tDisease\tMESH:D008545\n"
     tabs = "6\tGene\t673\t\tGNorm2\n6\tSpecies\t9606\tpatient\tSR4GN\n"
