@@ -6,7 +6,9 @@ python benchmarks/search.py quality FOLDER [--year Y]   scores each preset and a
 """
 
 import argparse
+import gzip
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -16,6 +18,7 @@ from functools import partial
 from pathlib import Path
 
 import ir_measures
+from common import measured
 
 from metaindex.formats.documents import TASKS, TRIALS
 from metaindex.formats.trec import Run, read_run
@@ -32,6 +35,7 @@ REAL_RUNS = {
     "2017": {"abstracts": "mugpubboost", "trials": "mugctboost"},
     "2018": {"abstracts": "hpipubnone", "trials": "hpictall"},
 }
+PMID = re.compile(rb"\d+(?=</PMID>)")
 COMMAND = (sys.executable, "-m", "metaindex", "search")
 
 
@@ -53,11 +57,28 @@ def index(options: argparse.Namespace) -> None:
     data, engine = options.data, ENGINES[bool(options.url)]
     inputs = ["--mesh", data / "mesh/desc2024.xml.gz", "--knowledge", data / "knowledge"]
     inputs += [data / "trec-pm" / task for task in TASKS]
+    if options.copies > 1:
+        inputs.append(write_copies(data / "trec-pm", options.folder / "copies", options.copies - 1))
     inputs += ["--url", options.url] if options.url else []
-    started = time.perf_counter()
-    summary = json.loads(command("index", "-w", options.folder / engine, "--json", *inputs))
-    taken, documents = time.perf_counter() - started, sum(summary[task] for task in TASKS)
-    print(f"{engine}: {documents:,} documents in {taken:.1f} s, {documents / taken:,.0f} a second")
+    taken, peak, printed = measured(
+        command, "index", "-w", options.folder / engine, "--json", *inputs
+    )
+    documents = sum(json.loads(printed)[task] for task in TASKS)
+    print(f"{engine}: {documents:,} documents in {taken:.1f} s, with {peak:.1f} GB")
+
+
+def write_copies(source: Path, folder: Path, count: int) -> Path:
+    """The citations and trials again, under new ids."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(1, count + 1):
+        for path in [*source.glob("*/*.xml.gz"), *source.glob("*/*.tar.gz")]:
+            content = gzip.decompress(path.read_bytes())
+            if path.name.endswith(".tar.gz"):
+                content = content.replace(b"<nct_id>NCT0", b"<nct_id>NCT%d" % number)
+            else:
+                content = PMID.sub(lambda m, n=number: b"%d" % (n * 10**8 + int(m[0])), content)
+            (folder / f"{number}-{path.name}").write_bytes(gzip.compress(content, 1))
+    return folder
 
 
 def speed(options: argparse.Namespace) -> None:
@@ -144,6 +165,9 @@ if __name__ == "__main__":
     parser.add_argument("step", choices=steps)
     parser.add_argument("folder", type=Path, help="holds a workspace for each engine")
     parser.add_argument("--url", help="index on this server; `.ci/opensearch start` gives one")
+    parser.add_argument(
+        "--copies", type=int, choices=range(1, 11), default=1, help="index so many of each document"
+    )
     parser.add_argument("--year", choices=SETS, default="2017", help="2018 is the held-out set")
     parser.add_argument("--data", type=Path, default=DATA)
     parsed = parser.parse_args()
