@@ -96,7 +96,11 @@ def _check_end(archive: tarfile.TarFile) -> None:
     rest, end = cast(IO[bytes], archive.fileobj), archive.offset
     if rest.tell() < end + tarfile.BLOCKSIZE:
         raise tarfile.ReadError(f"it stops short after byte {end:,}")
+    chunk = rest.read(tarfile.BLOCKSIZE)
+    # POSIX lets anything fill the last record after the two blocks of zeros.
+    rest.read(-rest.tell() % tarfile.RECORDSIZE)
     # Reading it all also makes gzip check its checksum.
-    while chunk := rest.read(1 << 16):
+    while chunk:
         if chunk.strip(b"\0"):
             raise tarfile.ReadError(f"no valid header at byte {end:,}, and data after it")
+        chunk = rest.read(1 << 16)

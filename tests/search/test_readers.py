@@ -99,6 +99,7 @@ def test_a_damaged_tar_never_loses_records_in_silence():
     whole = gzip.decompress(tarred(trials))
     second, end = 2 * tarfile.BLOCKSIZE, 6 * tarfile.BLOCKSIZE
     assert len(read(whole)) == len(read(whole[: end + tarfile.BLOCKSIZE])) == 3
+    assert len(read(whole[: end + 2 * tarfile.BLOCKSIZE].ljust(len(whole), b"x"))) == 3
     cut = [whole[:size] for size in range(tarfile.BLOCKSIZE, end + 1, 128)]
     overwritten = [whole[:second] + byte * 512 + whole[second + 512 :] for byte in (b"x", b"\0")]
     for content in (*cut, *overwritten, whole + whole):
