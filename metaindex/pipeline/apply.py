@@ -17,6 +17,7 @@ from metaindex.formats.citations import BATCH_SIZE
 from metaindex.model.indexer import Indexer
 from metaindex.pipeline.shipping import local_file, shipment
 from metaindex.pipeline.tables import spark_schema_of
+from metaindex.pipeline.tasks import whole_rounds
 
 CITATIONS_PER_TASK = 50_000
 
@@ -59,8 +60,7 @@ def map_citations(
 
 def task_count(spark: SparkSession, citations: int) -> int:
     cores = spark.sparkContext.defaultParallelism
-    rounds = max(-(-citations // (cores * CITATIONS_PER_TASK)), 1)
-    return min(cores * rounds, citations // 100 + 1)
+    return min(whole_rounds(citations / CITATIONS_PER_TASK, cores), citations // 100 + 1)
 
 
 def prediction_columns(indexer: Indexer, citations: pa.Table, point: str) -> dict[str, pa.Array]:

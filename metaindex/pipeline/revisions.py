@@ -22,7 +22,7 @@ from metaindex.pipeline.parquet import SAMPLE_STEP, Outbox, read
 from metaindex.pipeline.rewriting import rewrite
 from metaindex.pipeline.staging import WORDS
 from metaindex.pipeline.tables import CITATIONS, EARLIER_VERSIONS, REVISIONS, DataFile, Table
-from metaindex.pipeline.tasks import Done, Locator, core_count, run_tasks
+from metaindex.pipeline.tasks import Done, Locator, core_count, run_tasks, whole_rounds
 from metaindex.pipeline.workspace import Workspace
 
 LEAST_KEYS_A_TASK, MOST_KEYS_A_TASK = 50_000, 1_000_000
@@ -101,8 +101,8 @@ def _load_of(file: DataFile) -> int:
 
 def _ranges(words: list[DataFile], *others: list[DataFile]) -> list[_Range]:
     sample = sorted(pmid for file in words for pmid in file.sample)
-    keys, cores = len(sample) * SAMPLE_STEP, core_count()
-    count = min(cores * -(-keys // (cores * MOST_KEYS_A_TASK)), keys // LEAST_KEYS_A_TASK + 1)
+    keys = len(sample) * SAMPLE_STEP
+    count = min(whole_rounds(keys / MOST_KEYS_A_TASK, core_count()), keys // LEAST_KEYS_A_TASK + 1)
     cuts = sorted({sample[len(sample) * number // count] for number in range(1, count)})
 
     def within(files: list[DataFile], low: str, high: str | None) -> list[DataFile]:

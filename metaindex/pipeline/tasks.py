@@ -119,14 +119,19 @@ def run_partitions(
 def grouped(files: Iterable[DataFile]) -> list[list[DataFile]]:
     """Neighbours by PMID, in groups of even size that keep every core busy."""
     ordered = sorted(files, key=lambda file: file.low or "")
-    total, cores = sum(file.size for file in ordered), core_count()
+    total = sum(file.size for file in ordered)
     tasks = max(total / MOST_TASK_BYTES, sum(file.rows for file in ordered) / MOST_TASK_ROWS)
-    count = min(cores * math.ceil(tasks / cores), total // LEAST_TASK_BYTES + 1)
+    count = min(whole_rounds(tasks, core_count()), total // LEAST_TASK_BYTES + 1)
     groups, before = defaultdict(list), 0
     for file in ordered:
         groups[(before + file.size // 2) * count // total].append(file)
         before += file.size
     return list(groups.values())
+
+
+def whole_rounds(tasks: float, cores: int) -> int:
+    """At least so many tasks, and as many for each core."""
+    return cores * max(math.ceil(tasks / cores), 1)
 
 
 def core_count() -> int:
