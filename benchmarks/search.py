@@ -7,18 +7,15 @@ python benchmarks/search.py quality FOLDER [--year Y]   scores each preset and a
 
 import argparse
 import gzip
-import json
 import re
 import statistics
-import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import ir_measures
-from common import measured
+from common import DATA, measured, metaindex, print_row, run, timed
 
 from metaindex.formats.documents import TASKS, TRIALS
 from metaindex.formats.trec import Run, read_run
@@ -28,7 +25,6 @@ from metaindex.search.presets import DEFAULT, PRESETS, Preset, find_presets
 from metaindex.search.results import find_results
 from metaindex.search.searcher import MAX_RESULTS, Searcher
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 ENGINES = ("embedded", "server")
 SETS = {"2017": "2017", "2018": "2018-odd"}
 REAL_RUNS = {
@@ -36,21 +32,10 @@ REAL_RUNS = {
     "2018": {"abstracts": "hpipubnone", "trials": "hpictall"},
 }
 PMID = re.compile(rb"\d+(?=</PMID>)")
-COMMAND = (sys.executable, "-m", "metaindex", "search")
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def best(work: Callable[[], object], tries: int = 3) -> float:
-    return min(seconds(work) for _ in range(tries))
-
-
-def command(*arguments: object) -> bytes:
-    return subprocess.check_output([*COMMAND, *map(str, arguments)])
+    return min(timed(work)[0] for _ in range(tries))
 
 
 def index(options: argparse.Namespace) -> None:
@@ -60,10 +45,9 @@ def index(options: argparse.Namespace) -> None:
     if options.copies > 1:
         inputs.append(write_copies(data / "trec-pm", options.folder / "copies", options.copies - 1))
     inputs += ["--url", options.url] if options.url else []
-    taken, peak, printed = measured(
-        command, "index", "-w", options.folder / engine, "--json", *inputs
-    )
-    documents = sum(json.loads(printed)[task] for task in TASKS)
+    workspace = options.folder / engine
+    taken, peak, summary = measured(metaindex, "search", "index", "-w", workspace, *inputs)
+    documents = sum(summary[task] for task in TASKS)
     print(f"{engine}: {documents:,} documents in {taken:.1f} s, with {peak:.1f} GB")
 
 
@@ -112,7 +96,8 @@ def speed(options: argparse.Namespace) -> None:
             print(f"{task}: same documents for {same} of {len(whole)} topics;", end=" ")
             print(f"nDCG@100 {scores[0]:.4f} embedded, {scores[1]:.4f} on the server")
     for engine, workspace in workspaces.items():
-        query = partial(command, "query", "-w", workspace, "--disease=melanoma", "--gene=BRAF")
+        command = [sys.executable, "-m", "metaindex", "search", "query", "-w", workspace]
+        query = partial(run, *command, "--disease=melanoma", "--gene=BRAF")
         print(f"{engine}, `search query` from the shell: {best(query):.2f} s")
 
 
@@ -129,11 +114,11 @@ def quality(options: argparse.Namespace) -> None:
         _, real = read_run(options.data / f"trec-pm/runs/{SETS[year]}-{name}.txt.gz")
         runs[name] = within(real, searcher.holding({d for ds in real.values() for d in ds}))
         means = {name: evaluate(name, run, judgments).means for name, run in runs.items()}
-        row([f"{task}, {len(chosen)} topics", *means[name], "Judged@10"])
+        print_row([f"{task}, {len(chosen)} topics", *means[name], "Judged@10"])
         for name, scores in means.items():
             share = ir_measures.Judged @ 10
             figures = [*scores.values(), share.calc_aggregate(judgments.plain.grades, runs[name])]
-            row([name, *(f"{figure:.3f}" for figure in figures)])
+            print_row([name, *figures])
 
 
 def no_later_trials(run: Run, judgments: Judgments) -> Run:
@@ -151,10 +136,6 @@ def run_of(
 def judged(data: Path, year: str, task: str, searcher: Searcher) -> Judgments:
     judgments = Judgments.read(sorted(data.glob(f"trec-pm/qrels/{SETS[year]}-{task}*")))
     return judgments.within(searcher.holding(judgments.documents()))
-
-
-def row(cells: Iterable[str]) -> None:
-    print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from common import DATA, print_row
 from scipy import sparse
-from search import DATA, judged, row
+from search import judged
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -132,13 +133,13 @@ def cross_validate(
             best = sorted(zip(topic.ids, scores, strict=True), key=lambda hit: -hit[1])
             run[topic.number] = dict(best[:1000])
     means = evaluate(name, run, judgments).means
-    row([name, *(f"{means[measure]:.3f}" for measure in MEASURES)])
+    print_row([name, *(means[measure] for measure in MEASURES)])
 
 
 def main(folder: Path, data: Path) -> None:
     searcher = Searcher(folder / "embedded")
     patients = read_patients(data / "trec-pm/topics2017.xml")
-    row(["Cross-validated", *MEASURES])
+    print_row(["Cross-validated", *MEASURES])
     for task in TASKS:
         judgments = judged(data, "2017", task, searcher)
         (preset,) = find_presets(DEFAULT, task)
