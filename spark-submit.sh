@@ -15,4 +15,4 @@ if ! "$python" -c 'import metaindex, pyspark' 2>/dev/null; then
     echo "spark-submit.sh: $python lacks metaindex; install it, or set METAINDEX_PYTHON" >&2
     exit 1
 fi
-exec "$python" -m metaindex.pipeline.submit "$here/jobs" "$@"
+exec "$python" -m metaindex.pipeline.spark.submit "$here/jobs" "$@"

@@ -16,8 +16,8 @@ from sklearn.metrics import f1_score
 from sklearn.tree import DecisionTreeClassifier
 
 from metaindex.arrays import Matrix
-from metaindex.methods.adaboost import AdaBoost, most_informative
 from metaindex.methods.corpus import Corpus
+from metaindex.methods.paper.adaboost import AdaBoost, most_informative
 
 WEKA_POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>benchmarks</groupId><artifactId>weka</artifactId><version>1</version>

@@ -16,10 +16,10 @@ import psutil
 import pyarrow as pa
 
 from metaindex.arrays import end_to_end
-from metaindex.formats.citations import to_batches
-from metaindex.formats.inputs import read_files
-from metaindex.formats.mesh import read_mesh
-from metaindex.formats.streams import open_bytes
+from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.citations.record import to_batches
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.vocabularies.mesh import read_mesh
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.corpus import Corpus
 from metaindex.text.analyzer import Analyzer

@@ -9,7 +9,7 @@ from sklearn.naive_bayes import MultinomialNB
 from threadpoolctl import threadpool_limits
 
 from metaindex.methods.corpus import Corpus
-from metaindex.methods.naive_bayes import NaiveBayes
+from metaindex.methods.paper.naive_bayes import NaiveBayes
 
 SAMPLED_HEADINGS = 200
 

@@ -16,8 +16,8 @@ from large_corpus import write_corpus
 
 from metaindex.arrays import Matrix, chunks, keep_entries, pattern, ranks_in_row
 from metaindex.methods.corpus import Corpus
-from metaindex.methods.evidence import NEIGHBOURS
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
+from metaindex.methods.ranker.evidence import NEIGHBOURS
 
 QUERIES, VOTED = 2_000, 12
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from metaindex.formats.citations import to_batch
-from metaindex.formats.inputs import read_files
-from metaindex.formats.mesh import read_mesh
-from metaindex.formats.streams import open_bytes
+from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.citations.record import to_batch
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.vocabularies.mesh import read_mesh
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.methods.pairs import values_at
+from metaindex.methods.ranker.pairs import values_at
 from metaindex.text import mentions
 from metaindex.text.analyzer import texts_of
 from metaindex.text.dictionary import Dictionary

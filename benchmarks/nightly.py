@@ -21,15 +21,15 @@ import pyarrow.compute as pc
 from common import metaindex, print_header, print_row, timed
 from isal import igzip
 
-from metaindex.formats.citations import Citation
-from metaindex.pipeline.commits import Edit
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.model_tables import PREDICTIONS, SCORINGS
-from metaindex.pipeline.parquet import Outbox
-from metaindex.pipeline.reading import commit_digest, read_table
-from metaindex.pipeline.score import last_scoring, score
-from metaindex.pipeline.tables import CITATIONS, RUNS
-from metaindex.pipeline.workspace import Workspace
+from metaindex.formats.citations.record import Citation
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.score.job import last_scoring, score
+from metaindex.pipeline.spark.commits import Edit
+from metaindex.pipeline.spark.parquet import Outbox
+from metaindex.workspace.model_tables import PREDICTIONS, SCORINGS
+from metaindex.workspace.reading import commit_digest, read_table
+from metaindex.workspace.tables import CITATIONS, RUNS
+from metaindex.workspace.workspace import Workspace
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.invented import pubmed_xml, write_pubmed

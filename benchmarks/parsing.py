@@ -15,9 +15,9 @@ import pubmed_parser
 from common import metaindex, print_header, print_row, timed
 from isal import igzip
 
-from metaindex.formats.citations import to_batches
-from metaindex.formats.inputs import read_citations
-from metaindex.formats.streams import open_bytes
+from metaindex.formats.citations.inputs import read_citations
+from metaindex.formats.citations.record import to_batches
+from metaindex.formats.io.streams import open_bytes
 
 DATA = Path(sysconfig.get_path("purelib"), "data")
 GENUINE = [DATA / "pubmed21n1298.xml.gz", DATA / "pubmed20n0014.xml.gz"]

@@ -28,7 +28,7 @@ from common import (
 
 from metaindex.arrays import Matrix, from_entries, keep_entries
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.methods.pairs import values_at
+from metaindex.methods.ranker.pairs import values_at
 from metaindex.selection.resampling import Counts
 
 PROGRAMS = Path(__file__).with_name("peer_programs.py")

@@ -17,9 +17,9 @@ from pathlib import Path
 import ir_measures
 from common import DATA, measured, metaindex, print_row, run, timed
 
-from metaindex.formats.documents import TASKS, TRIALS
-from metaindex.formats.trec import Run, read_run
-from metaindex.search.evaluation import Judgments, evaluate, within
+from metaindex.formats.search.documents import TASKS, TRIALS
+from metaindex.formats.search.trec import Run, read_run
+from metaindex.search.evaluation.measures import Judgments, evaluate, within
 from metaindex.search.patient import Patient, read_patients
 from metaindex.search.presets import DEFAULT, PRESETS, Preset, find_presets
 from metaindex.search.results import find_results

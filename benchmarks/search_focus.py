@@ -23,17 +23,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from metaindex.arrays import Array
-from metaindex.formats.documents import ABSTRACTS, TASKS
-from metaindex.search import focus
-from metaindex.search.analysis import Analysis
-from metaindex.search.default import FOCUS, FOCUS_ON_TOPIC, ON_TOPIC
-from metaindex.search.evaluation import Judgments, evaluate
-from metaindex.search.learning import TOP, Example, logistic
+from metaindex.formats.search.documents import ABSTRACTS, TASKS
+from metaindex.search.evaluation.measures import Judgments, evaluate
+from metaindex.search.language.analysis import Analysis
 from metaindex.search.patient import Patient, read_patients
 from metaindex.search.presets import DEFAULT, Preset, find_presets
+from metaindex.search.query.default import FOCUS, FOCUS_ON_TOPIC, ON_TOPIC
+from metaindex.search.query.tree import NOTHING
+from metaindex.search.ranking import focus
+from metaindex.search.ranking.learning import TOP, Example, logistic
+from metaindex.search.ranking.tuning import candidates
 from metaindex.search.searcher import Searcher
-from metaindex.search.tree import NOTHING
-from metaindex.search.tuning import candidates
 
 # Lung; pancreas; breast and skin; other digestive; the rest.
 FOLDS = (

@@ -30,10 +30,10 @@ from naive_bayes import peer_seconds_a_heading
 from parsing import compare_ingest
 from peers import suggest, train, train_and_index_peer
 
-from metaindex.pipeline.jars import needed_jars
-from metaindex.pipeline.reading import read_table
-from metaindex.pipeline.tables import RUNS
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.spark.jars import needed_jars
+from metaindex.workspace.reading import read_table
+from metaindex.workspace.tables import RUNS
+from metaindex.workspace.workspace import Workspace
 
 ROWS = ("train", "score", "ingest", "paper", "growth", "nightly")
 LARGEST = 500_000

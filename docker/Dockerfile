@@ -21,7 +21,7 @@ RUN cp -r pyproject.toml README.md conf source/ \
     && pip install --no-cache-dir "./source[search]" \
     && ln -s "$(python -c 'import pyspark; print(pyspark.__path__[0])')" /opt/spark \
     && METAINDEX_CACHE=/opt/metaindex/cache python -c \
-        'from metaindex.pipeline.jars import needed_jars; needed_jars(s3=True)' \
+        'from metaindex.pipeline.spark.jars import needed_jars; needed_jars(s3=True)' \
     && mkdir jars \
     && mv cache/jars/*/*.jar jars/ \
     && ln -s /opt/metaindex/jars/*.jar /opt/spark/jars/ \

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from metaindex.api import Indexer, load
     from metaindex.errors import MetaindexError
-    from metaindex.formats.citations import Citation
-    from metaindex.formats.inputs import read_files
-    from metaindex.formats.suggestions import Heading, Suggestion
+    from metaindex.formats.citations.inputs import read_files
+    from metaindex.formats.citations.record import Citation
+    from metaindex.formats.results.suggestions import Heading, Suggestion
 
 __all__ = ["Citation", "Heading", "Indexer", "MetaindexError", "Suggestion", "load", "read_files"]
 # Each is imported at first use, so that the command line starts at once.
 _MODULES = {
-    "Citation": "formats.citations",
-    "Heading": "formats.suggestions",
+    "Citation": "formats.citations.record",
+    "Heading": "formats.results.suggestions",
     "Indexer": "api",
     "MetaindexError": "errors",
-    "Suggestion": "formats.suggestions",
+    "Suggestion": "formats.results.suggestions",
     "load": "api",
-    "read_files": "formats.inputs",
+    "read_files": "formats.citations.inputs",
 }
 
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Literal
 import pyarrow as pa
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation, with_text, within_limit
-from metaindex.formats.plain import citation_from_text
-from metaindex.formats.suggestions import Heading, Suggestion
+from metaindex.formats.citations.plain import citation_from_text
+from metaindex.formats.citations.record import Citation, with_text, within_limit
+from metaindex.formats.results.suggestions import Heading, Suggestion
 from metaindex.model import indexer as core
 from metaindex.model.columns import HEADINGS, headings_column, match_columns
 from metaindex.model.explaining import Explainer
 from metaindex.model.parallel import map_in_order, single_threaded_blas
 from metaindex.model.suggesting import RECORDS_AT_ONCE, Suggester
-from metaindex.pipeline.opening import open_model
+from metaindex.workspace.opening import open_model
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -84,14 +84,14 @@ class Indexer:
         output: str = "headings",
     ) -> "DataFrame":
         """As `index_table`, for Spark. Nothing is computed until the new frame is."""
-        from metaindex.pipeline.frames import with_headings
+        from metaindex.pipeline.score.frames import with_headings
 
         found = match_columns(frame.columns, columns or {}, output)
         return with_headings(frame, self._file_for_spark, found, output, self.point)
 
     @cached_property
     def _file_for_spark(self) -> Path:
-        from metaindex.pipeline.frames import private_copy
+        from metaindex.pipeline.score.frames import private_copy
 
         return private_copy(self._indexer)
 

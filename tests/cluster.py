@@ -16,8 +16,8 @@ import pyspark
 from deltalake import DeltaTable
 from pyarrow.fs import FileSelector, S3FileSystem
 
-from metaindex.pipeline.jars import busiest_jars, needed_jars
-from metaindex.pipeline.s3 import Access
+from metaindex.pipeline.spark.jars import busiest_jars, needed_jars
+from metaindex.workspace.s3 import Access
 
 CHECKOUT = Path(__file__).parents[1]
 MEMORY = Path("/dev/shm")

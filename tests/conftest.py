@@ -8,7 +8,7 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 @pytest.fixture(scope="session")
 def spark():
     """The one session of the test run; the code under test finds it by itself."""
-    from metaindex.pipeline.session import spark_session
+    from metaindex.pipeline.spark.session import spark_session
 
     session = spark_session()
     session.conf.set("spark.sql.execution.arrow.pyspark.validateSchema.enabled", "true")

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from metaindex.formats import mesh
-from metaindex.formats.citations import Citation, to_batch
+from metaindex.formats.citations.record import Citation, to_batch
+from metaindex.formats.vocabularies import mesh
 from metaindex.mesh import check_tags
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text.analyzer import Analyzer

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from metaindex.arrays import end_to_end
-from metaindex.formats.bundle import bundle_bytes, read_bundle
-from metaindex.formats.stacks import open_stack, write_stack
+from metaindex.formats.io.bundle import bundle_bytes, read_bundle
+from metaindex.formats.io.stacks import open_stack, write_stack
 from metaindex.model.file import MODEL_GROUPS, ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.parallel import single_threaded_blas

@@ -3,7 +3,7 @@
 import gzip
 from xml.sax.saxutils import escape, quoteattr
 
-from metaindex.formats.citations import HUMAN
+from metaindex.formats.citations.record import HUMAN
 
 
 def pubmed_xml(citations):

@@ -5,7 +5,7 @@ import pytest
 
 import metaindex
 from metaindex.errors import InputError
-from metaindex.formats.citations import MAX_TEXT_CHARACTERS
+from metaindex.formats.citations.record import MAX_TEXT_CHARACTERS
 from tests import corpus, tiny
 
 
@@ -80,7 +80,7 @@ def test_mistakes_are_named(path, call, message):
 def test_a_frame_is_computed_after_the_indexer_and_its_file_are_gone(
     spark, path, monkeypatch, is_local
 ):
-    monkeypatch.setattr("metaindex.pipeline.shipping.is_local", lambda _: is_local)
+    monkeypatch.setattr("metaindex.pipeline.spark.shipping.is_local", lambda _: is_local)
     citations, day = tiny.UNSEEN[:8], datetime.date(2020, 1, 1)
     rows = [(int(c.pmid), c.title, c.abstract, c.journal, c.date, {"k": day}) for c in citations]
     schema = "pmid long, Title string, `a.b` string, journal string, date date, x map<string,date>"

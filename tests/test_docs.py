@@ -13,8 +13,8 @@ import pytest
 from typer.testing import CliRunner
 
 from metaindex.cli import app
-from metaindex.formats.outputs import write_suggestions
-from metaindex.formats.suggestions import Suggestion
+from metaindex.formats.results.outputs import write_suggestions
+from metaindex.formats.results.suggestions import Suggestion
 from tests import corpus, invented, tiny
 
 ROOT = Path(__file__).resolve().parents[1]

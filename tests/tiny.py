@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from deltalake import write_deltalake
 
-from metaindex.formats.bundle import bundle_bytes
+from metaindex.formats.io.bundle import bundle_bytes
 from metaindex.model.file import ModelFile, write_model
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline import workspace
-from metaindex.pipeline.model_tables import FOLD_COUNTS, MODEL_LOG, MODELS
 from metaindex.selection.settings import load_settings
+from metaindex.workspace import workspace
+from metaindex.workspace.model_tables import FOLD_COUNTS, MODEL_LOG, MODELS
 from tests import corpus, in_process
 
 UNSEEN = corpus.invented_citations(60, seed=1, first_pmid=5001)

@@ -11,14 +11,14 @@ from deltalake import DeltaTable
 from typer.testing import CliRunner
 
 from metaindex.cli import app
-from metaindex.formats.citations import Citation
-from metaindex.pipeline import storage
-from metaindex.pipeline.commits import Edit
+from metaindex.formats.citations.record import Citation
 from metaindex.pipeline.maintenance import TABLES
-from metaindex.pipeline.model_tables import PREDICTIONS
-from metaindex.pipeline.tables import RUNS
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.spark.commits import Edit
 from metaindex.selection.settings import load_settings
+from metaindex.workspace import storage
+from metaindex.workspace.model_tables import PREDICTIONS
+from metaindex.workspace.tables import RUNS
+from metaindex.workspace.workspace import Workspace
 from tests.corpus import invented_citations, table_of
 
 QUICK = {

@@ -37,7 +37,7 @@ def download(
     as_json: Json = False,
 ) -> None:
     """Fetch PubMed's baseline or update files, or MeSH. Run it again to resume or catch up."""
-    from metaindex.pipeline import download as job
+    from metaindex.download import nlm as job
 
     summary = job.download(kind.value, folder, url, limit, supplementary)
     if as_json:

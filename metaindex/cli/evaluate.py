@@ -40,8 +40,8 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model on citations it has not seen, beside each of its methods alone."""
-    from metaindex.pipeline import opening
     from metaindex.report import summaries
+    from metaindex.workspace import opening
 
     result = opening.evaluate(
         opening.open_model(workspace, model, imports or []),

@@ -10,7 +10,7 @@ import typer
 from metaindex.cli.options import Encoding, InputFormat, Json, Workspace
 
 if TYPE_CHECKING:
-    from metaindex.pipeline.ingest import IngestSummary
+    from metaindex.pipeline.ingest.job import IngestSummary
 
 app = typer.Typer()
 
@@ -36,7 +36,7 @@ def ingest(
     as_json: Json = False,
 ) -> None:
     """Load citations and MeSH into a workspace. Loading a file again changes nothing."""
-    from metaindex.pipeline import ingest as job
+    from metaindex.pipeline.ingest import job
 
     summary = job.ingest(workspace, paths or [], mesh or [], input_format, encoding)
     print(json.dumps(asdict(summary)) if as_json else describe(summary))

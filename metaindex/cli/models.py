@@ -20,8 +20,8 @@ SIGNIFICANT = 0.05
 def list_models(workspace: Workspace, as_json: Json = False) -> None:
     """Show the workspace's models, and which is current."""
     from metaindex.pipeline import models
-    from metaindex.pipeline.workspace import Workspace
     from metaindex.report.terminal import print_rows
+    from metaindex.workspace.workspace import Workspace
 
     found = models.list_models(Workspace.open(workspace))
     if as_json:
@@ -54,7 +54,7 @@ def compare(
 ) -> None:
     """Run a model and the current one on the same citations, which neither learned from."""
     from metaindex.pipeline import models
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.workspace.workspace import Workspace
 
     opened = Workspace.open(workspace)
     result = models.compare(opened, challenger, against, paths or [], point, imports or [])
@@ -67,7 +67,7 @@ def promote(
 ) -> None:
     """Make a model the current one."""
     from metaindex.pipeline import models
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.workspace.workspace import Workspace
 
     _switched(workspace, models.promote(Workspace.open(workspace), model), rescore, as_json)
 
@@ -76,7 +76,7 @@ def promote(
 def rollback(workspace: Workspace, rescore: Rescore = False, as_json: Json = False) -> None:
     """Undo the latest promotion."""
     from metaindex.pipeline import models
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.workspace.workspace import Workspace
 
     _switched(workspace, models.rollback(Workspace.open(workspace)), rescore, as_json)
 
@@ -92,7 +92,7 @@ def export(
 ) -> None:
     """Write a model as one file, for `suggest --model` and Python. It needs no Java."""
     from metaindex.pipeline import models
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.workspace.workspace import Workspace
 
     result = models.export(Workspace.open(workspace), file, model)
     said = f"Wrote {result['model']} to {file} ({result['bytes'] / 1e6:,.1f} MB)."
@@ -108,9 +108,9 @@ def mesh(
     as_json: Json = False,
 ) -> None:
     """Show the headings that the newest MeSH year added, renamed and deleted."""
-    from metaindex.pipeline.mesh_years import year_changes
-    from metaindex.pipeline.workspace import Workspace
     from metaindex.report.terminal import print_rows
+    from metaindex.workspace.mesh_years import year_changes
+    from metaindex.workspace.workspace import Workspace
 
     changes = year_changes(Workspace.open(workspace), since)
     if as_json:
@@ -124,8 +124,8 @@ def mesh(
 
 
 def _switched(workspace: str, change: dict[str, Any], rescore: bool, as_json: bool) -> None:
-    from metaindex.pipeline.score import score
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.pipeline.score.job import score
+    from metaindex.workspace.workspace import Workspace
 
     if not as_json:
         was = (

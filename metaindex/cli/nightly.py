@@ -33,7 +33,7 @@ def nightly(
     75 another run is writing.
     """
     from metaindex.pipeline import nightly as job
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.workspace.workspace import Workspace
 
     night = job.nightly(Workspace.open(workspace), folder, point, imports or [], allow_gaps)
     said = f"{describe(night.ingest)}\n{describe_scoring(night.scoring)}"
@@ -58,7 +58,7 @@ def maintain(
 ) -> None:
     """Compact the tables, and remove old files that no model or audit needs."""
     from metaindex.pipeline import maintenance
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.workspace.workspace import Workspace
 
     done = maintenance.maintain(Workspace.open(workspace), keep_days)
     said = (

@@ -53,8 +53,8 @@ def index(
     """Index the workspace's citations and the given files. What you leave out is as last time."""
     if url and embedded:
         raise InputError("give --url or --embedded, not both")
-    from metaindex.search.indexing import build_index
-    from metaindex.search.store import Sources
+    from metaindex.search.index.indexing import build_index
+    from metaindex.search.index.store import Sources
 
     certificates = ca_file.read().decode("ascii", "ignore") if ca_file else None
     sources = Sources(paths or [], mesh or [], knowledge or [], url, certificates)
@@ -122,7 +122,7 @@ def run(
     tag: Annotated[str | None, typer.Option(help="The run's name; else the preset's.")] = None,
 ) -> None:
     """Print a TREC run for a file of topics."""
-    from metaindex.formats.trec import run_lines
+    from metaindex.formats.search.trec import run_lines
     from metaindex.search.patient import read_patients
     from metaindex.search.presets import find_presets
     from metaindex.search.searcher import Searcher

@@ -34,10 +34,11 @@ def tune(
     as_json: Json = False,
 ) -> None:
     """Learn a preset's weights from judged topics, for --weights."""
-    from metaindex.search import plots, tuning
-    from metaindex.search.evaluation import Judgments
+    from metaindex.search.evaluation import plots
+    from metaindex.search.evaluation.measures import Judgments
     from metaindex.search.patient import read_patients
     from metaindex.search.presets import find_presets, write_weights
+    from metaindex.search.ranking import tuning
     from metaindex.search.searcher import Searcher
 
     if plot:
@@ -74,10 +75,10 @@ def evaluate(
 ) -> None:
     """Score runs: infNDCG, nDCG@100, P@10, R-precision and MAP."""
     from metaindex.search.display import show_scores
-    from metaindex.search.evaluation import evaluate_files
+    from metaindex.search.evaluation.measures import evaluate_files
 
     if plot:
-        from metaindex.search import plots
+        from metaindex.search.evaluation import plots
 
         plots.check_plot(plot)
     holding = None

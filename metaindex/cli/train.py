@@ -9,7 +9,7 @@ import typer
 from metaindex.cli.options import Imports, Json, Workspace
 
 if TYPE_CHECKING:
-    from metaindex.pipeline.score import ScoreSummary
+    from metaindex.pipeline.score.job import ScoreSummary
 
 app = typer.Typer()
 
@@ -43,10 +43,10 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Cross-validate the methods, choose one for each heading, and store the model."""
-    from metaindex.pipeline import train as job
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.pipeline.train import job
     from metaindex.report.summaries import print_training
     from metaindex.selection.settings import load_settings, parse_change
+    from metaindex.workspace.workspace import Workspace
 
     given = dict(map(parse_change, changes or [])) | (
         {} if holdout is None else {"holdout": holdout}
@@ -67,8 +67,8 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Assign headings to the citations that are new or changed, into the predictions table."""
-    from metaindex.pipeline import score as job
-    from metaindex.pipeline.workspace import Workspace
+    from metaindex.pipeline.score import job
+    from metaindex.workspace.workspace import Workspace
 
     summary = job.score(Workspace.open(workspace), everything, point, imports or [])
     print(json.dumps(asdict(summary)) if as_json else describe_scoring(summary))

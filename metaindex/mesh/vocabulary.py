@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from metaindex.formats.mesh import PUBLICATION_TYPE, SUPPLEMENTARY
+from metaindex.formats.vocabularies.mesh import PUBLICATION_TYPE, SUPPLEMENTARY
 from metaindex.mesh.check_tags import CHECK_TAGS
 
 

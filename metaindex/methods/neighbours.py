@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from metaindex.arrays import Array, Arrays, Matrix, kernel, lookup, pack, unpack
-from metaindex.formats.bundle import table_bytes, table_from
-from metaindex.methods.heaps import empty_heaps, highest_in_rows, replace_lowest
-from metaindex.methods.prefetch import prefetch, prefetch_row
+from metaindex.formats.io.bundle import table_bytes, table_from
+from metaindex.methods.kernels.heaps import empty_heaps, highest_in_rows, replace_lowest
+from metaindex.methods.kernels.prefetch import prefetch, prefetch_row
 from metaindex.text.batch import Batch
 
 POSTINGS_PER_FEATURE = 1_000

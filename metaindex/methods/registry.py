@@ -15,19 +15,19 @@ from metaindex.methods.voting import Vote
 ENTRY_POINT_GROUP = "metaindex.methods"
 # Imported on demand, so that scoring loads only the code that its model uses.
 BUILT_IN = {
-    "baseline": "baseline:Baseline",
-    "dictionary-title": "dictionary:TitleLookup",
-    "dictionary": "dictionary:DictionaryLookup",
-    "naive-bayes": "naive_bayes:NaiveBayes",
-    "naive-bayes-tfidf": "naive_bayes:NaiveBayesTfidf",
-    "rocchio": "rocchio:Rocchio",
-    "adaboost": "adaboost:AdaBoost",
-    "adaboost-oversampled": "adaboost:OversampledAdaBoost",
-    "candidates": "candidates:Candidates",
-    "svm": "svm:Svm",
-    "ranker": "ranker:Ranker",
-    "ranker-strict": "ranker_at:StrictRanker",
-    "ranker-lenient": "ranker_at:LenientRanker",
+    "baseline": "paper.baseline:Baseline",
+    "dictionary-title": "paper.dictionary:TitleLookup",
+    "dictionary": "paper.dictionary:DictionaryLookup",
+    "naive-bayes": "paper.naive_bayes:NaiveBayes",
+    "naive-bayes-tfidf": "paper.naive_bayes:NaiveBayesTfidf",
+    "rocchio": "paper.rocchio:Rocchio",
+    "adaboost": "paper.adaboost:AdaBoost",
+    "adaboost-oversampled": "paper.adaboost:OversampledAdaBoost",
+    "candidates": "ranker.candidates:Candidates",
+    "svm": "ranker.svm:Svm",
+    "ranker": "ranker.method:Ranker",
+    "ranker-strict": "ranker.cutoffs:StrictRanker",
+    "ranker-lenient": "ranker.cutoffs:LenientRanker",
 }
 BOOSTED = ("adaboost", "adaboost-oversampled")
 

@@ -17,8 +17,8 @@ from metaindex.mesh.tree import Tree
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.base import ROWS_AT_ONCE
 from metaindex.methods.corpus import Corpus
-from metaindex.methods.heaps import empty_heaps, heaps_matrix, replace_lowest
-from metaindex.methods.pairs import values_at
+from metaindex.methods.kernels.heaps import empty_heaps, heaps_matrix, replace_lowest
+from metaindex.methods.ranker.pairs import values_at
 from metaindex.text import mentions
 
 HEADINGS_PER_FEATURE = 24

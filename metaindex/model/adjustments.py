@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from metaindex.arrays import Array, Arrays, nest
 from metaindex.errors import InputError
-from metaindex.formats.bundle import table_bytes
+from metaindex.formats.io.bundle import table_bytes
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.model.file import FITTED_HEADINGS, MAPPING, ModelFile
 from metaindex.model.indexer import ADJUSTMENT, VOCABULARY, Indexer

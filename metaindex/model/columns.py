@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import MAX_TEXT_CHARACTERS, SCHEMA
+from metaindex.formats.citations.record import MAX_TEXT_CHARACTERS, SCHEMA
 from metaindex.model.indexer import Indexer
 
 # What a model reads of a citation.

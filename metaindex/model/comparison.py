@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from metaindex.arrays import Matrix, from_entries, keep_columns, keep_entries, lookup, row_numbers
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation, to_batches
+from metaindex.formats.citations.record import Citation, to_batches
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.methods.operating_points import BALANCED
-from metaindex.methods.pairs import values_at
+from metaindex.methods.ranker.operating_points import BALANCED
+from metaindex.methods.ranker.pairs import values_at
 from metaindex.model.file import FEATURIZER
 from metaindex.model.indexer import Indexer
 from metaindex.model.parallel import map_in_order

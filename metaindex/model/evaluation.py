@@ -10,7 +10,7 @@ from scipy import sparse
 
 from metaindex.arrays import Array, Matrix, from_entries
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation, to_batches
+from metaindex.formats.citations.record import Citation, to_batches
 from metaindex.mesh.tree import BRANCHES
 from metaindex.model.paper_tables import paper_tables
 from metaindex.model.parallel import map_in_order

@@ -5,8 +5,8 @@ from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from metaindex.formats.citations import Citation
-from metaindex.formats.suggestions import Heading, Review, Suggestion, WhyNot
+from metaindex.formats.citations.record import Citation
+from metaindex.formats.results.suggestions import Heading, Review, Suggestion, WhyNot
 from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.model import reasons
 from metaindex.model.indexer import Indexer

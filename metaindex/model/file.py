@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaindex.errors import ModelError
-from metaindex.formats.atomic import write_atomically
-from metaindex.formats.bundle import DamagedBundleError, open_bundle, read_bundle, write_bundle
+from metaindex.formats.io.atomic import write_atomically
+from metaindex.formats.io.bundle import DamagedBundleError, open_bundle, read_bundle, write_bundle
 
 FORMAT_VERSION = 1
 # The parts of a model that are not methods.

@@ -19,7 +19,9 @@ def model_id(settings: Settings, inputs: Iterable[Any]) -> str:
     digest = hashlib.sha256(json.dumps(settings.model_dump(), sort_keys=True).encode())
     for content in inputs:
         digest.update(content)
-    sources = [file for folder in LEARNING_CODE for file in sorted((PACKAGE / folder).glob("*.py"))]
+    sources = [
+        file for folder in LEARNING_CODE for file in sorted((PACKAGE / folder).rglob("*.py"))
+    ]
     added = [method_class(name) for name in settings.methods if name not in BUILT_IN]
     for file in sources + [Path(inspect.getfile(kind)) for kind in added]:
         digest.update(file.read_bytes())

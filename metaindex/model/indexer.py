@@ -20,11 +20,11 @@ from metaindex.arrays import (
     with_data,
 )
 from metaindex.errors import InputError, ModelError
-from metaindex.formats.bundle import table_from
+from metaindex.formats.io.bundle import table_from
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import Imported
-from metaindex.methods.operating_points import BALANCED, BETAS
-from metaindex.methods.pairs import values_at
+from metaindex.methods.ranker.operating_points import BALANCED, BETAS
+from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.registry import build_methods, with_inputs
 from metaindex.model.file import FEATURIZER, FITTED_HEADINGS, MAPPING, ModelFile, read_model
 from metaindex.model.untrained import Blocked, NewTerms

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from metaindex.arrays import Array, Arrays
 from metaindex.errors import InputError
-from metaindex.formats.imported import read_predictions
-from metaindex.formats.streams import local_files, open_bytes
+from metaindex.formats.io.streams import local_files, open_bytes
+from metaindex.formats.results.imported import read_predictions
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import index_predictions
 from metaindex.progress import note

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metaindex.arrays import Matrix, pattern, unpack, with_data
-from metaindex.formats.suggestions import Explanation
+from metaindex.formats.results.suggestions import Explanation
 from metaindex.model.indexer import Indexer
 from metaindex.text import mentions
 from metaindex.text.batch import Batch

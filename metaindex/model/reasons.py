@@ -10,7 +10,7 @@ from metaindex.arrays import Arrays, Matrix
 from metaindex.errors import InputError
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import Imported
-from metaindex.methods.operating_points import BALANCED
+from metaindex.methods.ranker.operating_points import BALANCED
 from metaindex.methods.voting import Vote
 from metaindex.model.file import FITTED_HEADINGS
 from metaindex.model.indexer import Indexer

@@ -6,10 +6,10 @@ from itertools import chain, pairwise
 import numpy as np
 import pyarrow as pa
 
-from metaindex.formats.citations import Citation, to_batch
-from metaindex.formats.suggestions import Heading, Suggestion
+from metaindex.formats.citations.record import Citation, to_batch
+from metaindex.formats.results.suggestions import Heading, Suggestion
 from metaindex.mesh.check_tags import CHECK_TAGS
-from metaindex.methods.operating_points import BALANCED
+from metaindex.methods.ranker.operating_points import BALANCED
 from metaindex.model.indexer import Indexer, Predictions
 from metaindex.model.parallel import even_batches, map_in_order, worker_count
 

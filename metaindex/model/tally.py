@@ -25,10 +25,10 @@ from metaindex.arrays import (
     row_numbers,
     with_data,
 )
-from metaindex.formats.citations import AUTOMATED, CURATED, HUMAN
+from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN
 from metaindex.mesh.tree import Tree
-from metaindex.methods.operating_points import BALANCED
-from metaindex.methods.pairs import values_at
+from metaindex.methods.ranker.operating_points import BALANCED
+from metaindex.methods.ranker.pairs import values_at
 from metaindex.model.file import FEATURIZER
 from metaindex.model.indexer import Indexer
 from metaindex.selection.measures import ratio

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from metaindex.arrays import Array, Arrays
 from metaindex.errors import InputError
-from metaindex.formats.bundle import table_bytes, table_from
+from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.methods.base import Method
 from metaindex.methods.corpus import Store
 from metaindex.methods.imported import import_group

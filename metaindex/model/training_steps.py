@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from metaindex.arrays import Array, Arrays, nest, pack, under, unpack
-from metaindex.formats.bundle import table_bytes, table_from
+from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.methods.base import Method
 from metaindex.methods.corpus import Corpus, FoldedCorpus, Store
 from metaindex.methods.imported import Imported, import_group

@@ -1,0 +1,1 @@
+"""The jobs. This is the only folder that imports Spark or Delta."""

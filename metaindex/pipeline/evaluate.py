@@ -12,12 +12,12 @@ from metaindex.errors import WorkspaceError
 from metaindex.model.comparison import Comparer
 from metaindex.model.evaluation import Evaluation, summarize
 from metaindex.model.tally import Tallier, Tally
-from metaindex.pipeline.apply import map_citations, shipped_model
-from metaindex.pipeline.opening import Opened
-from metaindex.pipeline.split import FIELDS, LABELS, is_labelled
-from metaindex.pipeline.tables import CITATIONS
-from metaindex.pipeline.watch import spark_step
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.score.apply import map_citations, shipped_model
+from metaindex.pipeline.spark.progress import spark_step
+from metaindex.pipeline.train.split import FIELDS, LABELS, is_labelled
+from metaindex.workspace.opening import Opened
+from metaindex.workspace.tables import CITATIONS
+from metaindex.workspace.workspace import Workspace
 
 TALLIES = pa.schema([("tally", pa.binary())])
 

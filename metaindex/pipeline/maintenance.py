@@ -12,18 +12,18 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from metaindex.pipeline import model_tables, storage, tables
-from metaindex.pipeline.commits import Edit
-from metaindex.pipeline.model_store import model_log
-from metaindex.pipeline.model_tables import FOLD_COUNTS, MAPPING, MODELS, PREDICTIONS
-from metaindex.pipeline.parquet import Outbox
-from metaindex.pipeline.reading import live_files
-from metaindex.pipeline.score import last_scoring
-from metaindex.pipeline.storage import Entry
-from metaindex.pipeline.tables import CITATIONS, Table
-from metaindex.pipeline.tasks import frame_of, run_partitions
-from metaindex.pipeline.workspace import MODEL_ID, TRAINING, Workspace
+from metaindex.pipeline.score.job import last_scoring
+from metaindex.pipeline.spark.commits import Edit
+from metaindex.pipeline.spark.parquet import Outbox
+from metaindex.pipeline.spark.tasks import frame_of, run_partitions
 from metaindex.progress import note, step
+from metaindex.workspace import model_tables, storage, tables
+from metaindex.workspace.model_store import model_log
+from metaindex.workspace.model_tables import FOLD_COUNTS, MAPPING, MODELS, PREDICTIONS
+from metaindex.workspace.reading import live_files
+from metaindex.workspace.storage import Entry
+from metaindex.workspace.tables import CITATIONS, Table
+from metaindex.workspace.workspace import MODEL_ID, TRAINING, Workspace
 
 TABLES = [*{t: 0 for m in (tables, model_tables) for t in vars(m).values() if isinstance(t, Table)}]
 BY_MODEL = (MODELS, MAPPING, FOLD_COUNTS)

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from metaindex.errors import InputError, ModelError
-from metaindex.formats.atomic import write_atomically
-from metaindex.formats.inputs import read_files
+from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.io.atomic import write_atomically
 from metaindex.model.comparison import Comparer, Comparison
 from metaindex.model.inputs import read_imports
-from metaindex.pipeline import storage
-from metaindex.pipeline.model_store import Event, find_model, model_log, open_stored, record_event
-from metaindex.pipeline.opening import Opened
-from metaindex.pipeline.workspace import Workspace
 from metaindex.progress import step
+from metaindex.workspace import storage
+from metaindex.workspace.model_store import Event, find_model, model_log, open_stored, record_event
+from metaindex.workspace.opening import Opened
+from metaindex.workspace.workspace import Workspace
 
 TRAINED, PROMOTED, ROLLED_BACK = "trained", "promoted", "rolled back"
 LISTED = ("citations", "held_out", "headings", "mesh_year", "citations_version", "selected")

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from metaindex.errors import InputError
-from metaindex.pipeline import storage
-from metaindex.pipeline.files import InputFile, list_files
-from metaindex.pipeline.ingest import IngestSummary, ingest_files
-from metaindex.pipeline.nlm_files import missing_files
-from metaindex.pipeline.reading import read_table
-from metaindex.pipeline.score import ScoreSummary, score
-from metaindex.pipeline.tables import FILES
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.ingest.job import IngestSummary, ingest_files
+from metaindex.pipeline.score.job import ScoreSummary, score
+from metaindex.pipeline.spark.files import InputFile, list_files
+from metaindex.workspace import storage
+from metaindex.workspace.nlm_files import missing_files
+from metaindex.workspace.reading import read_table
+from metaindex.workspace.tables import FILES
+from metaindex.workspace.workspace import Workspace
 
 REFUSED_FILES, MISSING_FILES = 4, 3
 

@@ -2,10 +2,10 @@
 
 from metaindex.errors import WorkspaceError
 from metaindex.model.evaluation import Evaluation
-from metaindex.pipeline.opening import Opened, evaluate
-from metaindex.pipeline.tables import CITATIONS
-from metaindex.pipeline.workspace import Workspace
 from metaindex.progress import note
+from metaindex.workspace.opening import Opened, evaluate
+from metaindex.workspace.tables import CITATIONS
+from metaindex.workspace.workspace import Workspace
 
 
 def evaluate_unseen(opened: Opened, workspace: str, point: str) -> Evaluation | None:

@@ -10,15 +10,15 @@ from pyspark.sql import Column, DataFrame, Observation, Window
 from pyspark.sql import functions as F
 
 from metaindex.errors import InputError
-from metaindex.formats import documents, pubtator
-from metaindex.formats.collection import read_documents
-from metaindex.formats.documents import ABSTRACTS, TRIALS
-from metaindex.pipeline import storage
-from metaindex.pipeline.files import FileFunction, InputFile, Source, map_files
-from metaindex.pipeline.model_tables import PREDICTIONS, SCORINGS
-from metaindex.pipeline.nlm_files import FILES_A_YEAR, nlm_number
-from metaindex.pipeline.tables import CITATIONS, REVISIONS, spark_schema_of
-from metaindex.pipeline.workspace import Workspace
+from metaindex.formats.search import documents, pubtator
+from metaindex.formats.search.collection import read_documents
+from metaindex.formats.search.documents import ABSTRACTS, TRIALS
+from metaindex.pipeline.spark.files import FileFunction, InputFile, Source, map_files
+from metaindex.workspace import storage
+from metaindex.workspace.model_tables import PREDICTIONS, SCORINGS
+from metaindex.workspace.nlm_files import FILES_A_YEAR, nlm_number
+from metaindex.workspace.tables import CITATIONS, REVISIONS, spark_schema_of
+from metaindex.workspace.workspace import Workspace
 
 RANK = pa.schema([("nlm_number", pa.int32()), ("file", pa.int32()), ("position", pa.int64())])
 RANKED = pa.unify_schemas([documents.SCHEMA, RANK])

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation, within_limit
-from metaindex.formats.inputs import input_files, read_each
-from metaindex.formats.outputs import choose_format, write_suggestions
-from metaindex.formats.plain import citation_from_text
-from metaindex.formats.source import ESCAPED_BYTE
-from metaindex.formats.suggestions import Suggestion
+from metaindex.formats.citations.inputs import input_files, read_each
+from metaindex.formats.citations.plain import citation_from_text
+from metaindex.formats.citations.record import Citation, within_limit
+from metaindex.formats.io.source import ESCAPED_BYTE
+from metaindex.formats.results.outputs import choose_format, write_suggestions
+from metaindex.formats.results.suggestions import Suggestion
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
-from metaindex.pipeline.opening import open_model
 from metaindex.progress import note
+from metaindex.workspace.opening import open_model
 
 PROBLEMS_SHOWN = 10
 HEADINGS_ONLY = ("ris", "bioasq")

@@ -7,16 +7,16 @@ from typing import Any
 
 from metaindex.errors import InputError, SetupError, WorkspaceError
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline import opening, storage
-from metaindex.pipeline.ingest import ingest, loaded_files
-from metaindex.pipeline.score import score
-from metaindex.pipeline.split import is_labelled, split_by_date
-from metaindex.pipeline.tables import CITATIONS
-from metaindex.pipeline.train import train
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.ingest.job import ingest, loaded_files
+from metaindex.pipeline.score.job import score
+from metaindex.pipeline.train.job import train
+from metaindex.pipeline.train.split import is_labelled, split_by_date
 from metaindex.progress import note
 from metaindex.report.page import write_report
 from metaindex.selection.settings import load_settings
+from metaindex.workspace import opening, storage
+from metaindex.workspace.tables import CITATIONS
+from metaindex.workspace.workspace import Workspace
 
 FILES = ("pubmed20n0014.xml.gz", "pubmed21n1298.xml.gz")
 HOLDOUT = 0.1

@@ -11,19 +11,19 @@ from typing import Any
 import jinja2
 import pyarrow as pa
 
-from metaindex.formats.atomic import write_atomically
+from metaindex.formats.io.atomic import write_atomically
 from metaindex.mesh.tree import BRANCHES
 from metaindex.model.evaluation import Evaluation
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline.model_tables import FOLD_COUNTS
-from metaindex.pipeline.opening import open_model
-from metaindex.pipeline.reading import read_table
-from metaindex.pipeline.tables import RUNS
-from metaindex.pipeline.workspace import Workspace
 from metaindex.report import charts
 from metaindex.report.figures import Figures
 from metaindex.report.folds import COLUMNS, Folds
 from metaindex.report.summaries import LEFT_OUT
+from metaindex.workspace.model_tables import FOLD_COUNTS
+from metaindex.workspace.opening import open_model
+from metaindex.workspace.reading import read_table
+from metaindex.workspace.tables import RUNS
+from metaindex.workspace.workspace import Workspace
 
 RUNS_SHOWN = 365
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from metaindex.errors import InputError
-from metaindex.formats.atomic import write_atomically
+from metaindex.formats.io.atomic import write_atomically
 from metaindex.model.evaluation import Evaluation
 from metaindex.model.paper_tables import TITLES
 from metaindex.report.terminal import output, print_rows

@@ -10,9 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from metaindex.search.evaluation import Evaluation
-    from metaindex.search.passages import Passage
+    from metaindex.search.evaluation.measures import Evaluation
     from metaindex.search.patient import Patient
+    from metaindex.search.ranking.passages import Passage
     from metaindex.search.results import Result, TrialFacts
 
 STYLES = {"disease": "bold cyan", "gene": "bold yellow", "variant": "bold magenta"}

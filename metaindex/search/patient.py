@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from metaindex.errors import InputError
-from metaindex.formats.documents import ALL, FEMALE, MALE, NO_AGE_LIMIT, Document
-from metaindex.formats.trec import Topic, read_topics
-from metaindex.formats.trials import PER_YEAR
-from metaindex.search.gene_field import Finding, parse_gene_field
+from metaindex.formats.search.documents import ALL, FEMALE, MALE, NO_AGE_LIMIT, Document
+from metaindex.formats.search.trec import Topic, read_topics
+from metaindex.formats.search.trials import PER_YEAR
+from metaindex.search.language.findings import Finding, parse_gene_field
 
 MAX_FIELD_CHARACTERS = 1_000
 MAX_FINDINGS = 20

@@ -8,11 +8,11 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from metaindex.errors import InputError
-from metaindex.formats.documents import ABSTRACTS, TRIALS
+from metaindex.formats.search.documents import ABSTRACTS, TRIALS
 from metaindex.progress import note
-from metaindex.search import default, paper
-from metaindex.search.expansion import Expansion
-from metaindex.search.plan import Plan
+from metaindex.search.query import default, paper
+from metaindex.search.query.expansion import Expansion
+from metaindex.search.query.plan import Plan
 
 DEFAULT = "default"
 SHIPPED = Path(__file__).with_name("weights")

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from metaindex.formats.documents import TRIALS, Document
-from metaindex.search import fields
-from metaindex.search.passages import Passage, passages
+from metaindex.formats.search.documents import TRIALS, Document
+from metaindex.search.index import fields
 from metaindex.search.patient import Patient, eligibility
-from metaindex.search.plan import NOT_EXCLUDED
 from metaindex.search.presets import Preset
+from metaindex.search.query.plan import NOT_EXCLUDED
+from metaindex.search.query.tree import Every, Tags, Without
+from metaindex.search.ranking.passages import Passage, passages
 from metaindex.search.searcher import Searcher
-from metaindex.search.tree import Every, Tags, Without
 
 
 @dataclass(frozen=True)

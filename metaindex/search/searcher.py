@@ -8,18 +8,19 @@ import numpy as np
 
 from metaindex.arrays import Array
 from metaindex.errors import InputError, WorkspaceError
-from metaindex.formats.documents import ABSTRACTS, Document
-from metaindex.pipeline.workspace import Workspace
-from metaindex.search import fields, store, tree
+from metaindex.formats.search.documents import ABSTRACTS, Document
 from metaindex.search.engines import Engine, Hits
-from metaindex.search.expansion import Expansion, expand
-from metaindex.search.knowledge import Knowledge
-from metaindex.search.mining import Mined
+from metaindex.search.index import fields, store
+from metaindex.search.index.mining import Mined
+from metaindex.search.index.prepare import from_record
+from metaindex.search.language.knowledge import Knowledge
 from metaindex.search.patient import Patient
-from metaindex.search.plan import Plan
-from metaindex.search.prepare import from_record
 from metaindex.search.presets import DEFAULT, Preset
-from metaindex.search.widening import widened
+from metaindex.search.query import tree
+from metaindex.search.query.expansion import Expansion, expand
+from metaindex.search.query.plan import Plan
+from metaindex.search.query.widening import widened
+from metaindex.workspace.workspace import Workspace
 
 # A server's default limit.
 MAX_RESULTS = 10_000
@@ -107,8 +108,8 @@ class Searcher:
 
     @cached_property
     def _add_headings(self) -> Callable[[Expansion], Expansion]:
-        from metaindex.pipeline.model_store import model_log, open_stored
-        from metaindex.search.headings import with_topic_headings
+        from metaindex.search.index.headings import with_topic_headings
+        from metaindex.workspace.model_store import model_log, open_stored
 
         if not model_log(self._workspace):
             return lambda expansion: expansion

@@ -9,7 +9,7 @@ import pyarrow as pa
 from metaindex.arrays import Array, Arrays, Matrix, keep_columns, lookup, row_numbers
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.imported import Imported
-from metaindex.methods.pairs import values_at
+from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.registry import Methods
 from metaindex.selection.measures import measured
 

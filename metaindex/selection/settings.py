@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from metaindex.conf_files import conf_path
 from metaindex.errors import InputError
+from metaindex.methods.ranker.svm_solver import LANES
 from metaindex.methods.registry import BOOSTED, Recipe, method_class
-from metaindex.methods.svm_solver import LANES
 
 PROFILES = ("default", "paper")
 

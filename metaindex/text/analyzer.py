@@ -19,7 +19,7 @@ from metaindex.arrays import (
     under,
     unpack,
 )
-from metaindex.formats.bundle import table_bytes, table_from
+from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text import mentions

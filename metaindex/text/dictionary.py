@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metaindex.arrays import Array, Arrays, nest, offsets, spans, under
-from metaindex.formats.mesh import SUPPLEMENTARY
+from metaindex.formats.vocabularies.mesh import SUPPLEMENTARY
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text.matcher import Matches, TermMatcher
 from metaindex.text.tokens import Tokens

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from metaindex.cli import app
 from metaindex.errors import InputError, ModelError
-from metaindex.formats.bundle import bundle_bytes
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
+from metaindex.formats.io.bundle import bundle_bytes
 from metaindex.model.file import FORMAT_VERSION, ModelFile, write_model
 from metaindex.model.suggesting import Suggester
 from tests import corpus, invented, tiny

@@ -6,8 +6,8 @@ import zipfile
 
 import openpyxl
 
-from metaindex.formats.inputs import read_citations
-from metaindex.formats.streams import open_bytes
+from metaindex.formats.citations.inputs import read_citations
+from metaindex.formats.io.streams import open_bytes
 
 TITLE, ABSTRACT = "Naps in café owls.", "Owls slept, then woke. AIM - none."
 NAMES = ["Child, Preschool", "Humans", "Sleep"]

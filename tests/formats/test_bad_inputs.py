@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import to_batch
+from metaindex.formats.citations.record import to_batch
 from tests.formats.samples import SAMPLES, TEXT_SAMPLES, read, repacked
 
 

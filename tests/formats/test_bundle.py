@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from metaindex.formats.bundle import DamagedBundleError, bundle_bytes, open_bundle, read_bundle
+from metaindex.formats.io.bundle import DamagedBundleError, bundle_bytes, open_bundle, read_bundle
 
 ARRAYS = {
     "flags": np.array([True, False, True]),

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.imported import read_predictions
-from metaindex.formats.inputs import read_files
-from metaindex.formats.mesh import read_mesh
-from metaindex.formats.streams import open_bytes
+from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.results.imported import read_predictions
+from metaindex.formats.vocabularies.mesh import read_mesh
 from metaindex.mesh.vocabulary import Vocabulary
 
 MTI = """Command: MTI -opt1L_DCMS

@@ -11,10 +11,10 @@ import pytest
 import xlsxwriter
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import to_batch
-from metaindex.formats.inputs import read_citations, read_files
-from metaindex.formats.streams import open_bytes
-from metaindex.formats.values import as_date
+from metaindex.formats.citations.inputs import read_citations, read_files
+from metaindex.formats.citations.record import to_batch
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.io.values import as_date
 from tests.formats.samples import (
     EXPECTED,
     SAMPLES,
@@ -195,7 +195,7 @@ def test_xml_and_plain_text_import_no_other_format(tmp_path):
     (tmp_path / "a.xml").write_bytes(SAMPLES["xml"])
     (tmp_path / "b.txt").write_text("Owls slept.")
     script = (
-        "import sys; from metaindex.formats.inputs import read_files; "
+        "import sys; from metaindex.formats.citations.inputs import read_files; "
         "print(len(list(read_files(sys.argv[1:]))), "
         "{'openpyxl', 'xlsxwriter', 'ijson', 'orjson', 'dateutil'} & set(sys.modules))"
     )

@@ -1,8 +1,8 @@
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.mesh import SUPPLEMENTARY, read_mesh, year_in_name
-from metaindex.formats.streams import open_bytes
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.vocabularies.mesh import SUPPLEMENTARY, read_mesh, year_in_name
 
 DESCRIPTORS = """<DescriptorRecordSet>
 <DescriptorRecord DescriptorClass = "1">

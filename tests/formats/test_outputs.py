@@ -9,13 +9,13 @@ import pytest
 import rispy
 
 from metaindex.errors import InputError
-from metaindex.formats import xlsx
-from metaindex.formats.citations import Citation
-from metaindex.formats.imported import read_predictions
-from metaindex.formats.inputs import read_files
-from metaindex.formats.outputs import FORMATS, format_of, write_stream, write_suggestions
-from metaindex.formats.streams import open_bytes
-from metaindex.formats.suggestions import Explanation, Heading, Review, Suggestion, WhyNot
+from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.citations.record import Citation
+from metaindex.formats.io import xlsx
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.results.imported import read_predictions
+from metaindex.formats.results.outputs import FORMATS, format_of, write_stream, write_suggestions
+from metaindex.formats.results.suggestions import Explanation, Heading, Review, Suggestion, WhyNot
 
 WHY = Explanation("best mean F", np.float32(0.75), ["phrase: naps"], True, True, True, np.False_)
 HUMANS = Heading("D006801", "Humans", np.float32(0.98), "adaboost", check_tag=True)

@@ -8,10 +8,10 @@ from xml.etree import ElementTree
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats import xml
-from metaindex.formats.citations import AUTOMATED, CURATED, HUMAN, Citation
-from metaindex.formats.pubmed import read_pubmed
-from metaindex.formats.streams import local_files, open_bytes
+from metaindex.formats.citations.pubmed import read_pubmed
+from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN, Citation
+from metaindex.formats.io import xml
+from metaindex.formats.io.streams import local_files, open_bytes
 from tests.invented import pubmed_xml
 
 WHEEL_DATA = Path(sysconfig.get_path("purelib"), "data")

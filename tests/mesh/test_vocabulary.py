@@ -1,7 +1,7 @@
 import numpy as np
 
 from metaindex.arrays import Matrix
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.mesh import check_tags as tags
 from metaindex.mesh.policy import observed_implications
 from metaindex.mesh.tree import Tree

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metaindex.arrays import Matrix
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.methods.corpus import Corpus
 from metaindex.text.batch import Featurizer, census_of
 from tests.corpus import FILLER, invented_analyzer, table_of

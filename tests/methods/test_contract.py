@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from metaindex.arrays import keep_columns, pattern
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.methods.registry import BUILT_IN
 from metaindex.selection.settings import load_settings
 from tests import in_process

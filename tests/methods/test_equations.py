@@ -9,15 +9,15 @@ from scipy.special import expit
 from sklearn.svm import LinearSVC
 
 from metaindex.arrays import Matrix
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.mesh.tree import Tree
 from metaindex.methods import neighbours
-from metaindex.methods.baseline import related_weights
-from metaindex.methods.combination import Weights, follow_paths
-from metaindex.methods.naive_bayes import NaiveBayes, NaiveBayesTfidf
-from metaindex.methods.network import log_odds, train_network
-from metaindex.methods.rocchio import Rocchio
-from metaindex.methods.svm_solver import LANES, train_lanes
+from metaindex.methods.paper.baseline import related_weights
+from metaindex.methods.paper.combination import Weights, follow_paths
+from metaindex.methods.paper.naive_bayes import NaiveBayes, NaiveBayesTfidf
+from metaindex.methods.paper.rocchio import Rocchio
+from metaindex.methods.ranker.network import log_odds, train_network
+from metaindex.methods.ranker.svm_solver import LANES, train_lanes
 from tests.corpus import topic_ui
 from tests.methods.small import corpus_of, random_corpus
 

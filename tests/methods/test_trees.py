@@ -8,9 +8,9 @@ from sklearn.metrics import mutual_info_score
 from metaindex.arrays import Matrix
 from metaindex.mesh.check_tags import FEMALE
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.methods import adaboost
-from metaindex.methods.adaboost import AdaBoost, OversampledAdaBoost, most_informative
-from metaindex.methods.c45 import LEAF, Examples, grow_tree, pessimistic_errors
+from metaindex.methods.paper import adaboost
+from metaindex.methods.paper.adaboost import AdaBoost, OversampledAdaBoost, most_informative
+from metaindex.methods.paper.c45 import LEAF, Examples, grow_tree, pessimistic_errors
 from metaindex.text.analyzer import Analyzer
 from tests.corpus import invented_citations, mesh_records
 from tests.methods.small import corpus_of

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.methods.operating_points import BETAS
+from metaindex.methods.ranker.operating_points import BETAS
 from metaindex.model.adjustments import Overrides, adjusted, parse_overrides
 from metaindex.model.file import ModelFile
 from metaindex.model.indexer import Indexer

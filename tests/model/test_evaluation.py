@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.model.evaluation import evaluate_records
 from metaindex.model.file import ModelFile

@@ -8,8 +8,10 @@ import pytest
 from scipy import sparse
 
 from metaindex.arrays import end_to_end, pack, unpack, unpack_rows
-from metaindex.formats.stacks import open_stack, write_stack
-from metaindex.methods import base, baseline, candidates, plan, statistics
+from metaindex.formats.io.stacks import open_stack, write_stack
+from metaindex.methods import base, plan, statistics
+from metaindex.methods.paper import baseline
+from metaindex.methods.ranker import candidates
 from metaindex.model import training
 from metaindex.model.training_steps import on_corpus
 from metaindex.selection.settings import load_settings

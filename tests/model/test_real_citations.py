@@ -2,9 +2,9 @@
 
 import pytest
 
-from metaindex.formats.inputs import read_files
-from metaindex.formats.mesh import read_mesh
-from metaindex.formats.streams import open_bytes
+from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.vocabularies.mesh import read_mesh
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.model.evaluation import evaluate_records
 from metaindex.model.tally import Tallier

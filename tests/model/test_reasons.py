@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from metaindex.formats.bundle import table_bytes
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
+from metaindex.formats.io.bundle import table_bytes
 from metaindex.mesh.check_tags import HUMANS
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods import registry

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.mesh import check_tags as tags
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import index_predictions

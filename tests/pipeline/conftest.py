@@ -2,11 +2,11 @@
 
 import pytest
 
-from metaindex.pipeline import model_store
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.score import score
-from metaindex.pipeline.train import train
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.score.job import score
+from metaindex.pipeline.train.job import train
+from metaindex.workspace import model_store
+from metaindex.workspace.workspace import Workspace
 from tests.corpus import DESCRIPTORS
 from tests.invented import write_mesh, write_pubmed
 from tests.workspaces import (

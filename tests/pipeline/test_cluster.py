@@ -9,11 +9,11 @@ import sys
 
 import pytest
 
-from metaindex.pipeline import storage
-from metaindex.pipeline.model_store import open_stored
-from metaindex.pipeline.model_tables import FOLD_COUNTS, MAPPING, MODEL_LOG, PREDICTIONS
-from metaindex.pipeline.tables import CITATIONS, RUNS
 from metaindex.selection.settings import load_settings
+from metaindex.workspace import storage
+from metaindex.workspace.model_store import open_stored
+from metaindex.workspace.model_tables import FOLD_COUNTS, MAPPING, MODEL_LOG, PREDICTIONS
+from metaindex.workspace.tables import CITATIONS, RUNS
 from tests import in_process
 from tests.cluster import BARE_PYTHON, BUCKET, Cluster, kill_group, wait_for
 from tests.corpus import invented_analyzer, table_of

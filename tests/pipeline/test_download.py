@@ -10,13 +10,13 @@ from filelock import FileLock
 from typer.testing import CliRunner
 
 from metaindex.cli import app
+from metaindex.download import nlm as downloading
+from metaindex.download import transfer
+from metaindex.download.nlm import download
+from metaindex.download.transfer import DownloadError
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation
-from metaindex.pipeline import download as downloading
-from metaindex.pipeline import transfer
-from metaindex.pipeline.download import download
-from metaindex.pipeline.locks import WorkspaceBusyError
-from metaindex.pipeline.transfer import DownloadError
+from metaindex.formats.citations.record import Citation
+from metaindex.workspace.locks import WorkspaceBusyError
 from tests.invented import pubmed_xml, write_mesh
 
 ERROR_PAGE = b"<html><body>Try later. Reference 0123456789abcdef0123456789abcdef</body></html>"

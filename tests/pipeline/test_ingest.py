@@ -9,14 +9,15 @@ from typer.testing import CliRunner
 
 from metaindex.cli import app
 from metaindex.errors import InputError
-from metaindex.formats import mesh
-from metaindex.formats.citations import Citation
-from metaindex.pipeline import revisions, storage, tables
-from metaindex.pipeline.descriptors import load_mesh
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.nlm_files import baseline_year, nlm_number
-from metaindex.pipeline.revisions import Plan
-from metaindex.pipeline.workspace import Workspace
+from metaindex.formats.citations.record import Citation
+from metaindex.formats.vocabularies import mesh
+from metaindex.pipeline.ingest import revisions
+from metaindex.pipeline.ingest.descriptors import load_mesh
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.ingest.revisions import Plan
+from metaindex.workspace import storage, tables
+from metaindex.workspace.nlm_files import baseline_year, nlm_number
+from metaindex.workspace.workspace import Workspace
 from tests.invented import pubmed_xml, write_mesh, write_pubmed
 
 pytestmark = [

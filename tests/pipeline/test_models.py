@@ -3,15 +3,16 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from metaindex.errors import InputError, ModelError
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline import models, opening, storage
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.model_store import model_path, open_stored
-from metaindex.pipeline.model_tables import PREDICTIONS
-from metaindex.pipeline.score import score
-from metaindex.pipeline.train import train
-from metaindex.pipeline.workspace import OVERRIDES
+from metaindex.pipeline import models
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.score.job import score
+from metaindex.pipeline.train.job import train
+from metaindex.workspace import opening, storage
+from metaindex.workspace.model_store import model_path, open_stored
+from metaindex.workspace.model_tables import PREDICTIONS
+from metaindex.workspace.workspace import OVERRIDES
 from tests.corpus import DESCRIPTORS, RATS, topic_ui
 from tests.invented import write_mesh, write_pubmed
 from tests.workspaces import (

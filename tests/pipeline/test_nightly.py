@@ -6,17 +6,17 @@ from deltalake import DeltaTable
 from pyspark.sql.functions import lit
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import Citation
-from metaindex.pipeline import storage
-from metaindex.pipeline.ingest import ingest
+from metaindex.formats.citations.record import Citation
+from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.maintenance import TABLES, maintain
-from metaindex.pipeline.model_store import open_stored
-from metaindex.pipeline.model_tables import AUDITS, MAPPING, PREDICTIONS, SCORINGS
 from metaindex.pipeline.nightly import nightly
-from metaindex.pipeline.nlm_files import missing_files, nlm_number
-from metaindex.pipeline.score import score
-from metaindex.pipeline.tables import CITATIONS, EARLIER_VERSIONS, FILES, REJECTS, REVISIONS, RUNS
-from metaindex.pipeline.workspace import TRAINING
+from metaindex.pipeline.score.job import score
+from metaindex.workspace import storage
+from metaindex.workspace.model_store import open_stored
+from metaindex.workspace.model_tables import AUDITS, MAPPING, PREDICTIONS, SCORINGS
+from metaindex.workspace.nlm_files import missing_files, nlm_number
+from metaindex.workspace.tables import CITATIONS, EARLIER_VERSIONS, FILES, REJECTS, REVISIONS, RUNS
+from metaindex.workspace.workspace import TRAINING
 from tests.invented import write_pubmed
 from tests.workspaces import (
     after_the_night,

@@ -6,16 +6,16 @@ import sys
 import pytest
 
 from metaindex.errors import ModelError
-from metaindex.pipeline import storage
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.locks import WorkspaceBusyError
-from metaindex.pipeline.model_store import model_path
-from metaindex.pipeline.model_tables import MODEL_LOG
+from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.nightly import nightly
-from metaindex.pipeline.runner import SparkRunner
-from metaindex.pipeline.tables import RUNS
-from metaindex.pipeline.train import train
-from metaindex.pipeline.workspace import TRAINING
+from metaindex.pipeline.train.job import train
+from metaindex.pipeline.train.runner import SparkRunner
+from metaindex.workspace import storage
+from metaindex.workspace.locks import WorkspaceBusyError
+from metaindex.workspace.model_store import model_path
+from metaindex.workspace.model_tables import MODEL_LOG
+from metaindex.workspace.tables import RUNS
+from metaindex.workspace.workspace import TRAINING
 from tests.cluster import kill_group, wait_for
 from tests.workspaces import QUICK_OPTIONS, contents, copy_of, quick_settings, rows
 

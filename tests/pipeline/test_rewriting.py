@@ -10,18 +10,19 @@ import pytest
 from deltalake import DeltaTable
 
 from metaindex.errors import WorkspaceError
-from metaindex.formats.citations import Citation, to_batch
-from metaindex.pipeline import lookup, storage
-from metaindex.pipeline.hashing import SPARK_SEED, row_hashes
-from metaindex.pipeline.ingest import ingest
+from metaindex.formats.citations.record import Citation, to_batch
+from metaindex.pipeline.ingest.hashing import SPARK_SEED, row_hashes
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.ingest.staging import OTHER_FIELDS, TEXT_FIELDS
 from metaindex.pipeline.maintenance import maintain
-from metaindex.pipeline.parquet import Outbox, batches_between
-from metaindex.pipeline.reading import live_files
-from metaindex.pipeline.rewriting import _cut_out
-from metaindex.pipeline.score import _shares
-from metaindex.pipeline.staging import OTHER_FIELDS, TEXT_FIELDS
-from metaindex.pipeline.tables import CITATIONS
-from metaindex.pipeline.workspace import Workspace
+from metaindex.pipeline.score.job import _shares
+from metaindex.pipeline.spark import lookup
+from metaindex.pipeline.spark.parquet import Outbox, batches_between
+from metaindex.pipeline.spark.rewriting import _cut_out
+from metaindex.workspace import storage
+from metaindex.workspace.reading import live_files
+from metaindex.workspace.tables import CITATIONS
+from metaindex.workspace.workspace import Workspace
 from tests.invented import write_pubmed
 from tests.workspaces import copy_of, rows
 

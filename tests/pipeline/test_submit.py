@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.pipeline.submit import submit_command
+from metaindex.pipeline.spark.submit import submit_command
 
 JOBS = Path(__file__).parents[2] / "jobs"
 

@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from metaindex.errors import InputError, WorkspaceError
-from metaindex.formats.citations import Citation
-from metaindex.pipeline import opening, storage
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.model_store import find_model, model_path, open_stored
-from metaindex.pipeline.model_tables import FOLD_COUNTS, MAPPING, PREDICTIONS
-from metaindex.pipeline.runner import fold_totals
-from metaindex.pipeline.split import split_by_date
-from metaindex.pipeline.train import train
-from metaindex.pipeline.workspace import TRAINING, Workspace
+from metaindex.formats.citations.record import Citation
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.train.job import train
+from metaindex.pipeline.train.runner import fold_totals
+from metaindex.pipeline.train.split import split_by_date
 from metaindex.selection.counting import COUNTS
+from metaindex.workspace import opening, storage
+from metaindex.workspace.model_store import find_model, model_path, open_stored
+from metaindex.workspace.model_tables import FOLD_COUNTS, MAPPING, PREDICTIONS
+from metaindex.workspace.workspace import TRAINING, Workspace
 from tests import in_process
 from tests.corpus import invented_analyzer, table_of
 from tests.invented import write_pubmed

@@ -8,15 +8,16 @@ import pyarrow as pa
 import pytest
 
 from metaindex.errors import InputError, SetupError, WorkspaceError
-from metaindex.formats.citations import Citation
-from metaindex.pipeline import files, locks, storage
-from metaindex.pipeline.failures import SparkError
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.jars import needed_jars
-from metaindex.pipeline.java import find_java
-from metaindex.pipeline.locks import WorkspaceBusyError, writer_lock
-from metaindex.pipeline.tables import CITATIONS, REJECTS, RUNS, SchemaMismatchError
-from metaindex.pipeline.workspace import SCRATCH, Workspace
+from metaindex.formats.citations.record import Citation
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.spark import files
+from metaindex.pipeline.spark.failures import SparkError
+from metaindex.pipeline.spark.jars import needed_jars
+from metaindex.pipeline.spark.java import find_java
+from metaindex.workspace import locks, storage
+from metaindex.workspace.locks import WorkspaceBusyError, writer_lock
+from metaindex.workspace.tables import CITATIONS, REJECTS, RUNS, SchemaMismatchError
+from metaindex.workspace.workspace import SCRATCH, Workspace
 from tests.invented import write_mesh, write_pubmed
 
 
@@ -87,7 +88,7 @@ def test_a_full_disk_or_memory_on_an_executor_is_one_line(spark, tmp_path, error
 def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path):
     workspace = Workspace.open(tmp_path, create=True)
     script = (
-        "import sys; from metaindex.pipeline.locks import writer_lock\n"
+        "import sys; from metaindex.workspace.locks import writer_lock\n"
         "with writer_lock(sys.argv[1]): print('held', flush=True); input()"
     )
     command = [sys.executable, "-c", script, workspace.uri]

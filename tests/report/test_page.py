@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from metaindex.cli import app
 from metaindex.mesh.check_tags import HUMANS
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.pipeline.tables import RUNS
-from metaindex.pipeline.workspace import Workspace
 from metaindex.report.page import render
+from metaindex.workspace.tables import RUNS
+from metaindex.workspace.workspace import Workspace
 from tests import corpus, invented, tiny
 from tests.report.browser import open_page
 

@@ -5,9 +5,9 @@ import pytest
 
 from metaindex.search.engines.connection import Address, Connection
 from metaindex.search.engines.server import delete_index
-from metaindex.search.indexing import build_index
+from metaindex.search.index.indexing import build_index
+from metaindex.search.index.store import Sources
 from metaindex.search.searcher import Searcher
-from metaindex.search.store import Sources
 from tests.search.invented import write_collection
 
 SERVER = "METAINDEX_TEST_SEARCH_URL"

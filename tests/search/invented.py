@@ -4,7 +4,7 @@ import json
 import zipfile
 from xml.sax.saxutils import escape
 
-from metaindex.formats.citations import Citation
+from metaindex.formats.citations.record import Citation
 from tests.invented import write_mesh, write_pubmed
 
 MESH = [

@@ -8,15 +8,16 @@ from pathlib import Path
 import pytest
 
 from metaindex.errors import InputError, WorkspaceError
-from metaindex.search import focus, mining, store
-from metaindex.search.analysis import phrase
-from metaindex.search.default import FOCUS_ON_TOPIC
-from metaindex.search.expansion import expand
-from metaindex.search.knowledge import Concept, Knowledge, write_knowledge
+from metaindex.search.index import mining, store
+from metaindex.search.language.analysis import phrase
+from metaindex.search.language.knowledge import Concept, Knowledge, write_knowledge
 from metaindex.search.patient import Patient
 from metaindex.search.presets import SHIPPED, find_presets
+from metaindex.search.query.default import FOCUS_ON_TOPIC
+from metaindex.search.query.expansion import expand
+from metaindex.search.query.widening import FEW_SUBTYPES, widened
+from metaindex.search.ranking import focus
 from metaindex.search.searcher import Searcher
-from metaindex.search.widening import FEW_SUBTYPES, widened
 from tests.search.test_ranking import BRAF, results, with_gene
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.trec import Qrels
-from metaindex.search import learning
-from metaindex.search.evaluation import Judgments, evaluate, evaluate_files, inferred_ndcg
+from metaindex.formats.search.trec import Qrels
+from metaindex.search.evaluation.measures import Judgments, evaluate, evaluate_files, inferred_ndcg
+from metaindex.search.ranking import learning
 
 
 def test_official_scores_to_four_decimals(shared_data):

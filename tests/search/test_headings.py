@@ -1,15 +1,16 @@
-from metaindex.formats.pubtator import mesh_entity
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.score import score
-from metaindex.pipeline.train import train
-from metaindex.pipeline.workspace import Workspace
-from metaindex.search import fields, tree
-from metaindex.search.indexing import build_index
+from metaindex.formats.search.pubtator import mesh_entity
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.score.job import score
+from metaindex.pipeline.train.job import train
+from metaindex.search.index import fields
+from metaindex.search.index.indexing import build_index
+from metaindex.search.index.store import Sources
 from metaindex.search.patient import Patient
 from metaindex.search.presets import find_presets
+from metaindex.search.query import tree
 from metaindex.search.searcher import Searcher
-from metaindex.search.store import Sources
 from metaindex.selection.settings import load_settings
+from metaindex.workspace.workspace import Workspace
 from tests.corpus import DESCRIPTORS, invented_citations, topic_name, topic_ui
 from tests.invented import write_mesh, write_pubmed
 

@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 
 from metaindex.errors import InputError, WorkspaceError
-from metaindex.formats.citations import Citation
-from metaindex.pipeline.ingest import ingest
-from metaindex.pipeline.workspace import Workspace
-from metaindex.search.indexing import build_index
+from metaindex.formats.citations.record import Citation
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.search.index.indexing import build_index
+from metaindex.search.index.store import Sources
 from metaindex.search.patient import Patient
 from metaindex.search.presets import find_presets
 from metaindex.search.searcher import Searcher
-from metaindex.search.store import Sources
+from metaindex.workspace.workspace import Workspace
 from tests.invented import write_pubmed
 from tests.search.invented import trial_json
 

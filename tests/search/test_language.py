@@ -1,13 +1,13 @@
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.documents import Document
-from metaindex.formats.trec import Topic
-from metaindex.search.abbreviations import rewritten
-from metaindex.search.analysis import phrase
-from metaindex.search.criteria import split_criteria
-from metaindex.search.gene_field import Finding, parse_gene_field
-from metaindex.search.negation import negated
+from metaindex.formats.search.documents import Document
+from metaindex.formats.search.trec import Topic
+from metaindex.search.language.abbreviations import rewritten
+from metaindex.search.language.analysis import phrase
+from metaindex.search.language.criteria import split_criteria
+from metaindex.search.language.findings import Finding, parse_gene_field
+from metaindex.search.language.negation import negated
 from metaindex.search.patient import Patient, eligibility
 from metaindex.text.tokens import tokenize
 

@@ -4,16 +4,16 @@ from collections import Counter
 
 import pytest
 
-from metaindex.formats.documents import Document
-from metaindex.formats.knowledge import HGNC, NCBI, Entry
-from metaindex.search import fields
-from metaindex.search.analysis import phrase
-from metaindex.search.expansion import SMALL_CLASS, expand
-from metaindex.search.knowledge import Concept, Knowledge, gene_concepts, write_knowledge
-from metaindex.search.mining import Mined, write_mined
+from metaindex.formats.search.documents import Document
+from metaindex.formats.vocabularies.knowledge import HGNC, NCBI, Entry
+from metaindex.search.index import fields
+from metaindex.search.index.mining import Mined, write_mined
+from metaindex.search.index.prepare import Preparer
+from metaindex.search.language.analysis import phrase
+from metaindex.search.language.knowledge import Concept, Knowledge, gene_concepts, write_knowledge
 from metaindex.search.patient import Patient
-from metaindex.search.prepare import Preparer
-from metaindex.search.widening import widened
+from metaindex.search.query.expansion import SMALL_CLASS, expand
+from metaindex.search.query.widening import widened
 
 CONCEPTS = [
     Concept("ncit:1", "Lymphoma"),

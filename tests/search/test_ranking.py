@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metaindex.errors import InputError
-from metaindex.search import tree
 from metaindex.search.patient import Patient
 from metaindex.search.presets import PRESETS, find_presets
+from metaindex.search.query import tree
 from metaindex.search.results import find_results
 from metaindex.search.searcher import Searcher
 

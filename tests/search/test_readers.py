@@ -8,13 +8,13 @@ from contextlib import suppress
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.collection import read_documents
-from metaindex.formats.documents import NO_AGE_LIMIT
-from metaindex.formats.knowledge import read_knowledge
-from metaindex.formats.pubtator import read_pubtator
-from metaindex.formats.streams import open_bytes
-from metaindex.formats.trec import read_qrels, read_run, read_topics
-from metaindex.search.knowledge import gene_concepts
+from metaindex.formats.io.streams import open_bytes
+from metaindex.formats.search.collection import read_documents
+from metaindex.formats.search.documents import NO_AGE_LIMIT
+from metaindex.formats.search.pubtator import read_pubtator
+from metaindex.formats.search.trec import read_qrels, read_run, read_topics
+from metaindex.formats.vocabularies.knowledge import read_knowledge
+from metaindex.search.language.knowledge import gene_concepts
 from tests.search.invented import ADULTS, GENE_INFO, MEETING, TOPICS, trial_json, trial_xml
 
 

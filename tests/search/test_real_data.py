@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from metaindex.formats.collection import read_documents
-from metaindex.search.criteria import split_criteria
-from metaindex.search.evaluation import Judgments, evaluate
+from metaindex.formats.search.collection import read_documents
+from metaindex.search.evaluation.measures import Judgments, evaluate
+from metaindex.search.index.store import Sources
+from metaindex.search.language.criteria import split_criteria
 from metaindex.search.patient import Patient, read_patients
 from metaindex.search.presets import find_presets
 from metaindex.search.searcher import MAX_RESULTS, Searcher
-from metaindex.search.store import Sources
 
 STANDARD = ["inclusion criteria:", "exclusion criteria:"]
 DAYS = {"Year": 365.25, "Month": 30.44, "Week": 7, "Day": 1, "Hour": 1 / 24, "Minute": 1 / 1440}

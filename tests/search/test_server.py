@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.search import fields
 from metaindex.search.engines import connection, server
 from metaindex.search.engines.connection import Address, Connection, ServerError
-from metaindex.search.indexing import build_index
+from metaindex.search.index import fields
+from metaindex.search.index.indexing import build_index
+from metaindex.search.index.store import Sources
 from metaindex.search.searcher import Searcher
-from metaindex.search.store import Sources
 
 
 @pytest.fixture(autouse=True)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metaindex.formats.citations import Citation
-from metaindex.formats.mesh import SCHEMA, SUPPLEMENTARY
+from metaindex.formats.citations.record import Citation
+from metaindex.formats.vocabularies.mesh import SCHEMA, SUPPLEMENTARY
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text import mentions
 from metaindex.text.analyzer import Analyzer

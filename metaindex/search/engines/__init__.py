@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from metaindex.search.tree import Query, Term
+from metaindex.search.query.tree import Query, Term
 
 Hits = list[tuple[str, float]]
 

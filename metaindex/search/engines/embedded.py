@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from metaindex.errors import WorkspaceError
-from metaindex.search import tree
 from metaindex.search.engines import Hits
 from metaindex.search.extra import require
-from metaindex.search.fields import ID, NUMBER_FIELDS, RECORD, TERM_FIELDS
+from metaindex.search.index.fields import ID, NUMBER_FIELDS, RECORD, TERM_FIELDS
+from metaindex.search.query import tree
 
 tantivy = require("tantivy")
 Compiled = tantivy.Query

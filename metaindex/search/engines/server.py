@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from metaindex.search import tree
 from metaindex.search.engines import Hits
 from metaindex.search.engines.connection import (
     ATTEMPTS,
@@ -16,7 +15,8 @@ from metaindex.search.engines.connection import (
     cause_of,
     pause,
 )
-from metaindex.search.fields import ID, NUMBER_FIELDS, RECORD, TERM_FIELDS
+from metaindex.search.index.fields import ID, NUMBER_FIELDS, RECORD, TERM_FIELDS
+from metaindex.search.query import tree
 
 BULK_CHARACTERS = 4 << 20
 DOCUMENTS_A_SHARD = 5_000_000

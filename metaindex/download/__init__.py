@@ -1,0 +1,1 @@
+"""Fetches NLM's files."""

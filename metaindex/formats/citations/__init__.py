@@ -1,0 +1,1 @@
+"""The citation record, and a reader for each format that citations come in."""

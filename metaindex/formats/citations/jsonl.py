@@ -1,0 +1,65 @@
+"""Reads citations from JSON Lines, and writes suggestions as JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import orjson
+
+from metaindex.formats.io.source import Source
+from metaindex.formats.io.tables import Layout, Row
+from metaindex.formats.results.suggestions import Heading, Suggestion, rounded
+
+OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+
+
+def read_jsonl(source: Source, layout: Layout) -> Iterator[Row]:
+    for number, line in source.lines():
+        if line.isspace() or not line:
+            continue
+        try:
+            record = orjson.loads(line)
+        except orjson.JSONDecodeError as error:
+            yield Row(number, {}, f"the line is not JSON ({error.msg}, column {error.pos + 1})")
+            continue
+        if isinstance(record, dict):
+            yield Row(number, layout.pick(record))
+        else:
+            yield Row(number, {}, "the line is not a JSON object")
+
+
+def write_jsonl(suggestions: Iterable[Suggestion], out: IO[bytes]) -> None:
+    for suggestion in suggestions:
+        out.write(orjson.dumps(as_json(suggestion), option=OPTIONS))
+
+
+def as_json(suggestion: Suggestion) -> dict[str, object]:
+    citation, headings, review, why_not = suggestion
+    record: dict[str, object] = {"id": citation.pmid, "headings": list(map(_heading, headings))}
+    if citation.problem:
+        record |= {"problem": citation.problem, "line": citation.line}
+    if citation.deleted:
+        record["deleted"] = True
+    if review:
+        record["would_add"] = list(map(_heading, review.would_add))
+        record["doubts"] = list(map(_heading, review.doubts))
+        if review.unknown:
+            record["unknown_headings"] = review.unknown
+    if why_not:
+        record["why_not"] = [_heading(heading) | {"answer": answer} for heading, answer in why_not]
+    return record
+
+
+def _heading(heading: Heading) -> dict[str, object]:
+    ui, name, score, method, explanation, _ = heading
+    record: dict[str, object] = {
+        "ui": ui,
+        "name": name,
+        "score": rounded(score),
+        "method": method,
+    }
+    if explanation:
+        precision = explanation.precision
+        record["explanation"] = explanation._asdict() | {
+            "precision": None if precision is None else rounded(precision)
+        }
+    return record

@@ -1,0 +1,88 @@
+"""The citation record that every reader produces."""
+
+import datetime
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+
+BATCH_SIZE = 2_000
+# The longest abstracts in MEDLINE are near 60,000 characters.
+MAX_TEXT_CHARACTERS = 1_000_000
+NO_TEXT = "the record has no title or abstract"
+
+HUMAN, CURATED, AUTOMATED = "human", "curated", "automated"
+
+
+class Citation(NamedTuple):
+    """One input record: a citation, a deletion notice, or a record that has a problem."""
+
+    pmid: str
+    title: str = ""
+    abstract: str = ""
+    journal: str = ""
+    affiliation: str = ""
+    # When indexing was completed, else when the article was published.
+    date: datetime.date | None = None
+    status: str = ""
+    indexing_method: str = HUMAN
+    # Parallel lists. A UI is empty where the file gives only the name.
+    heading_uis: list[str] | tuple[()] = ()
+    heading_names: list[str] | tuple[()] = ()
+    version: int = 1
+    line: int = 0
+    deleted: bool = False
+    problem: str | None = None
+    # Whether the file says that its id is a PMID. A row number may look like one.
+    declares_pmid: bool = False
+    doi: str = ""
+    # The record as a RIS file gave it, so that RIS output keeps every tag. Not in SCHEMA.
+    ris: str = ""
+
+
+SCHEMA = pa.schema(
+    [
+        ("pmid", pa.string()),
+        ("title", pa.string()),
+        ("abstract", pa.string()),
+        ("journal", pa.string()),
+        ("affiliation", pa.string()),
+        ("date", pa.date32()),
+        ("status", pa.string()),
+        ("indexing_method", pa.string()),
+        ("heading_uis", pa.list_(pa.string())),
+        ("heading_names", pa.list_(pa.string())),
+        ("version", pa.int32()),
+        ("line", pa.int64()),
+        ("deleted", pa.bool_()),
+        ("problem", pa.string()),
+        ("declares_pmid", pa.bool_()),
+        ("doi", pa.string()),
+    ]
+)
+
+
+def to_batch(citations: Iterable[Citation]) -> pa.RecordBatch:
+    checked = [within_limit(citation) for citation in citations]
+    columns = list(zip(*checked, strict=True))[: len(SCHEMA)] or [()] * len(SCHEMA)
+    arrays = [pa.array(column, field.type) for column, field in zip(columns, SCHEMA, strict=True)]
+    return pa.RecordBatch.from_arrays(arrays, schema=SCHEMA)
+
+
+def to_batches(citations: Iterable[Citation], size: int = BATCH_SIZE) -> Iterator[pa.RecordBatch]:
+    remaining = iter(citations)
+    while chunk := list(islice(remaining, size)):
+        yield to_batch(chunk)
+
+
+def with_text(citation: Citation) -> Citation:
+    has_text = citation.title or citation.abstract or citation.problem or citation.deleted
+    return citation if has_text else citation._replace(problem=NO_TEXT)
+
+
+def within_limit(citation: Citation) -> Citation:
+    if len(citation.title) + len(citation.abstract) <= MAX_TEXT_CHARACTERS:
+        return citation
+    problem = f"title and abstract exceed {MAX_TEXT_CHARACTERS:,} characters"
+    return Citation(citation.pmid, line=citation.line, problem=problem, ris=citation.ris)

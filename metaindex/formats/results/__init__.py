@@ -1,0 +1,1 @@
+"""Suggested headings: their writers, and readers of predictions made elsewhere."""

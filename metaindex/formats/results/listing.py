@@ -1,0 +1,72 @@
+"""Writes suggestions for a person to read in a terminal, a citation at a time."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
+
+from metaindex.formats.results.suggestions import Heading, Suggestion
+
+# A file's text must not move the cursor or retitle the terminal.
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+WIDEST = 110
+INDENT = " " * 9
+
+
+def write_listing(suggestions: Iterable[Suggestion], out: TextIO) -> None:
+    width = max(min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST), 40)
+    gap = ""
+    for suggestion in suggestions:
+        lines = (CONTROL.sub(" ", line).rstrip() for line in _lines(suggestion, width))
+        out.write(gap + "\n".join(lines) + "\n")
+        gap = "\n"
+
+
+def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
+    citation, headings, review, why_not = suggestion
+    opening = f"{citation.pmid}  {citation.title or citation.abstract}"
+    room = max(width, len(citation.pmid) + 30)
+    yield opening if len(opening) <= room else f"{opening[: room - 3]}..."
+    if citation.problem or citation.deleted:
+        yield f"  Not indexed: {citation.problem or 'this is a deletion notice'}"
+        return
+    asked = [heading for heading, _ in why_not]
+    listed = [*headings, *(review.doubts if review else ()), *asked]
+    name_width = max([len("Heading"), *(len(heading.name) for heading in listed)])
+    ui_width = max([len("UI"), *(len(heading.ui) for heading in listed)])
+
+    def row(score: str, name: str, ui: str, method: str) -> str:
+        return f"  {score:>5}  {name:{name_width}}  {ui:{ui_width}}  {method}"
+
+    def rows(group: Sequence[Heading], answer: str = "") -> Iterator[str]:
+        for heading in group:
+            yield row(f"{heading.score:.2f}", heading.name, heading.ui, heading.method)
+            for line in filter(None, [answer, *_reasons(heading)]):
+                yield from textwrap.wrap(
+                    line, width, initial_indent=f"{INDENT}- ", subsequent_indent=f"{INDENT}  "
+                )
+
+    yield row("Score", "Heading", "UI", "Method") if listed else "  No headings"
+    if review:
+        added = {heading.ui for heading in review.would_add}
+        agreed = [heading for heading in headings if heading.ui not in added]
+        groups = {"Agrees with": agreed, "Would add": review.would_add, "Doubts": review.doubts}
+        for title, group in groups.items():
+            yield from [f"  {title}:", *rows(group)] if group else ()
+        if review.unknown:
+            yield f"  Not in the vocabulary: {'; '.join(review.unknown)}"
+    else:
+        yield from rows(headings)
+    if why_not:
+        yield "  Why not:"
+    for heading, answer in why_not:
+        yield from rows([heading], answer)
+
+
+def _reasons(heading: Heading) -> list[str]:
+    if not (why := heading.explanation):
+        return []
+    known = why.precision is not None
+    precision = f" Its cross-validated precision here is {why.precision:.2f}." if known else ""
+    return [*why.evidence, why.reason + precision]

@@ -1,0 +1,92 @@
+"""Writes suggestions in any supported output format."""
+
+import codecs
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO, TextIO, cast
+
+from metaindex.errors import InputError
+from metaindex.formats.io.atomic import write_atomically
+from metaindex.formats.results.heading_rows import columns, heading_rows
+from metaindex.formats.results.suggestions import Suggestion
+
+FORMATS = ("table", "jsonl", "csv", "tsv", "xlsx", "ris", "bioasq", "mti")
+BY_ENDING = {f".{name}": name for name in FORMATS} | {
+    ".json": "bioasq",
+    ".ndjson": "jsonl",
+    ".txt": "table",
+}
+
+
+def format_of(path: str | Path) -> str | None:
+    """The format that a file's ending stands for, if any."""
+    return BY_ENDING.get(Path(path).suffix.lower())
+
+
+def choose_format(named: str | None, path: str | Path | None) -> str:
+    known = ", ".join(FORMATS)
+    if named and named.lower() not in FORMATS:
+        raise InputError(f"{named!r} is not an output format; choose from {known}")
+    chosen = named or ("table" if path in (None, "-") else format_of(path or ""))
+    if not chosen:
+        raise InputError(f"{path}: its ending names no format; give --format, one of {known}")
+    return chosen.lower()
+
+
+def write_suggestions(
+    suggestions: Iterable[Suggestion],
+    format: str,
+    path: str | Path | None = None,
+    *,
+    details: bool = False,
+) -> None:
+    """Writes to a file, which appears only when complete, or else to standard output.
+
+    `details` gives tables the columns for explanations, reviews and why-not answers.
+    """
+    if path is not None and str(path) != "-":
+        with write_atomically(Path(path)) as out:
+            write_stream(suggestions, format, out, details=details)
+    elif format == "xlsx" and sys.stdout.isatty():
+        raise InputError("a workbook cannot be shown in a terminal; name an output file")
+    else:
+        sys.stdout.flush()
+        write_stream(suggestions, format, sys.stdout.buffer, details=details)
+        sys.stdout.buffer.flush()
+
+
+def write_stream(
+    suggestions: Iterable[Suggestion], format: str, out: BinaryIO, *, details: bool = False
+) -> None:
+    text = cast(TextIO, codecs.getwriter("utf-8")(out))
+    match choose_format(format, None):
+        case "table":
+            from metaindex.formats.results.listing import write_listing
+
+            write_listing(suggestions, text)
+        case "jsonl":
+            from metaindex.formats.citations.jsonl import write_jsonl
+
+            write_jsonl(suggestions, out)
+        case "csv" | "tsv":
+            from metaindex.formats.io.delimited import write_delimited
+
+            separator = "," if format == "csv" else "\t"
+            write_delimited(heading_rows(suggestions, details), text, separator)
+        case "xlsx":
+            from metaindex.formats.io.xlsx import write_xlsx
+
+            write_xlsx(heading_rows(suggestions, details), out, list(columns(details).values()))
+        case "ris":
+            from metaindex.formats.citations.ris import write_ris
+
+            write_ris(suggestions, text)
+        case "bioasq":
+            from metaindex.formats.citations.bioasq import write_submission
+
+            write_submission(suggestions, text)
+        case "mti":
+            from metaindex.formats.results.mti import write_mti
+
+            write_mti(suggestions, text)

@@ -1,0 +1,1 @@
+"""Numba building blocks that several methods share."""

@@ -1,0 +1,1 @@
+"""The default method: candidate headings, the evidence for each, and their probabilities."""

@@ -1,0 +1,170 @@
+"""Candidate headings from neighbours, terms, word associations and ages.
+
+Their summed promise is a fair method by itself. Its main use is to feed the SVMs and the ranker.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    nest,
+    pack,
+    under,
+    unpack,
+    with_data,
+)
+from metaindex.methods.base import Method, decisions, in_pieces
+from metaindex.methods.corpus import Corpus, FoldedCorpus
+from metaindex.methods.neighbours import NeighbourIndex, Neighbours
+from metaindex.methods.plan import Plan, Task, slice_of
+from metaindex.methods.ranker.evidence import (
+    NEIGHBOURS,
+    Evidence,
+    gather_evidence,
+    neighbour_indexing,
+)
+from metaindex.methods.ranker.pairs import relay, values_at
+from metaindex.methods.statistics import count_statistics, occurrences
+from metaindex.text.batch import Batch
+from metaindex.text.naming import matched_phrases, stated_ages
+
+# Results for the training citations as they are, and for copies of some with fields removed.
+WHOLE, STRIPPED = "candidates/whole", "candidates/stripped"
+STRIPPED_SHARE, MOST_STRIPPED = 0.15, 15_000
+CITATIONS_PER_TASK = 20_000
+EVEN_PROMISE = 0.4
+
+
+@dataclass
+class Candidates(Method):
+    count: int = 128
+
+    name = "candidates"
+    by_heading = False
+
+    def __post_init__(self) -> None:
+        if self.count < 1:
+            raise ValueError("count must be at least 1")
+
+    def fit(self, corpus: Corpus, headings: Array) -> Arrays:
+        return _model(corpus, _searchable(corpus))
+
+    def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
+        return _model(corpus.window(), _shared(corpus))
+
+    def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
+        neighbours = NeighbourIndex(under("index", model)).search(batch.vectors, NEIGHBOURS, batch)
+        statistics = under("statistics", model)
+        evidence = gather_evidence(batch, neighbours, model, statistics, self.count)
+        batch.notes.update(neighbours=neighbours, evidence=evidence, statistics=statistics)
+        return _as_scores(evidence.pairs)
+
+    def explain(self, model: Arrays, batch: Batch, heading: int) -> list[str]:
+        index = NeighbourIndex(under("index", model))
+        lines = matched_phrases(batch, heading)
+        nearest = batch.notes["neighbours"].nearest(10)
+        lines += index.describe(nearest, unpack("labels", model), heading)
+        return [*lines, stated_ages(batch)] if heading in batch.ages.indices else lines
+
+    def tasks(self, plan: Plan) -> list[Task]:
+        pieces = plan.slices(CITATIONS_PER_TASK, 1 / plan.folds_per_repeat)
+        # Each fold's first piece starts first, so that no worker waits for another's statistics.
+        whole = [
+            Task(WHOLE, partial(self._try_whole, fold, piece), 3.0 + (piece[0] == 0))
+            for fold in plan.folds
+            for piece in pieces
+        ]
+        return whole + [Task(STRIPPED, partial(self._try_stripped, f), 0.5) for f in plan.folds]
+
+    def group(self, repeat: int) -> str:
+        return WHOLE
+
+    def _try_whole(self, fold: int, piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
+        rows = slice_of(np.flatnonzero(corpus.held_out_by(fold)), piece)
+        return self._gather(fold, rows, corpus.batch.take(rows), corpus)
+
+    def _try_stripped(self, fold: int, corpus: FoldedCorpus) -> Arrays:
+        """Teaches the ranker how far to trust a citation with no abstract or no source."""
+        random = np.random.default_rng([corpus.seed, fold])
+        share = min(STRIPPED_SHARE, MOST_STRIPPED / (len(corpus) - corpus.window_start))
+        rows = corpus.window_start + np.flatnonzero(~corpus.trains(fold))
+        rows = rows[random.random(len(rows)) < share]
+        records = corpus.batch.take(rows).citations.to_pylist()
+        source = {"journal": "", "affiliation": ""}
+        losses = [{"abstract": ""}, source, source | {"abstract": ""}]
+        stripped = [record | losses[at % 3] for at, record in enumerate(records)]
+        table = pa.Table.from_pylist(stripped, corpus.batch.citations.schema)
+        return self._gather(fold, rows, corpus.batch.featurizer.batch(table), corpus)
+
+    def _gather(self, fold: int, rows: Array, batch: Batch, corpus: FoldedCorpus) -> Arrays:
+        shared, start = under("model", _shared(corpus)), corpus.window_start
+        index = NeighbourIndex(under("index", shared))
+        neighbours = index.search_among(
+            batch.vectors, NEIGHBOURS, corpus.trains(fold), rows - start
+        )
+        labels, statistics = unpack("labels", shared), _fold_statistics(corpus, fold)
+        evidence = gather_evidence(batch, neighbours, shared, statistics, self.count)
+        return {
+            **decisions(self.assign({}, _as_scores(evidence.pairs)), rows),
+            "citations": rows,
+            "of_pairs": evidence.of_pairs,
+            "of_citations": evidence.of_citations,
+            "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus.parts[0, start:]),
+            **pack("pairs", evidence.pairs),
+            **pack("vectors", batch.vectors),
+            **pack("companions", unpack("companions", statistics)),
+        }
+
+
+def evidence_in(part: Arrays) -> Evidence:
+    return Evidence(unpack("pairs", part), part["of_pairs"], part["of_citations"])
+
+
+def _searchable(corpus: Corpus) -> Arrays:
+    """The model's arrays that no fold changes, and the `occurrences` that its statistics need."""
+    vectors = in_pieces(lambda batch: batch.vectors, corpus.batch)
+    by_feature = Matrix(vectors.T)
+    model = nest("index", NeighbourIndex.build(vectors, by_feature, corpus.batch).arrays)
+    model |= neighbour_indexing(corpus.labels, corpus.batch.mentions)
+    return nest("model", model) | nest("where", occurrences(by_feature, corpus.labels))
+
+
+def _shared(corpus: FoldedCorpus) -> Arrays:
+    return corpus.store.cached("searchable", lambda: _searchable(corpus.window()))
+
+
+def _model(corpus: Corpus, searchable: Arrays) -> Arrays:
+    statistics = count_statistics(corpus, under("where", searchable), np.ones(len(corpus), bool))
+    return under("model", searchable) | nest("statistics", statistics)
+
+
+def _fold_statistics(corpus: FoldedCorpus, fold: int) -> Arrays:
+    def count() -> Arrays:
+        where = under("where", _shared(corpus))
+        return count_statistics(corpus.window(), where, corpus.trains(fold))
+
+    return corpus.store.cached(f"statistics-{fold}", count)
+
+
+def _as_scores(pairs: Matrix) -> Matrix:
+    return with_data(pairs, pairs.data / (pairs.data + np.float32(EVEN_PROMISE)))
+
+
+def _owed_to(
+    evidence: Evidence, neighbours: Neighbours, labels: Matrix, batch: Batch, parts: Array
+) -> Array:
+    """The bit of the fold, if any, whose citations alone made each pair a candidate.
+
+    That fold's SVM must not learn from the pair, since without those citations it would not exist.
+    """
+    pairs, folds = evidence.pairs, parts[neighbours.rows].astype(np.int32)
+    highest = relay(pairs, neighbours.matrix(1 << folds, len(parts)), labels)[1]
+    lowest = relay(pairs, neighbours.matrix(0.5**folds, len(parts)), labels)[1]
+    is_owed = (highest * lowest == 1) & (values_at(pairs, batch.mentions) == 0)
+    return (highest * (is_owed & ~evidence.is_associated())).astype(np.uint8)

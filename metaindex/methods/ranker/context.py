@@ -1,0 +1,61 @@
+"""How a candidate stands among the citation's other candidates, once each has a first estimate."""
+
+import numpy as np
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    keep_entries,
+    pack,
+    pattern,
+    ranks_in_row,
+    row_numbers,
+    unpack,
+)
+from metaindex.mesh.tree import Tree
+from metaindex.methods.corpus import Corpus
+from metaindex.methods.ranker.pairs import poll, relay
+
+LIKELY = 0.05
+# Headings this common get a bias of their own; the rest share that of their place in the tree.
+OWN_GROUP_POSITIVES, MOST_OWN_GROUPS = 100, 2_000
+COMMONEST = 16
+
+
+def heading_structure(corpus: Corpus) -> Arrays:
+    tree = Tree(corpus.vocabulary)
+    categories = [places[0][:3] if places else "" for places in tree.places]
+    groups = np.unique(categories, return_inverse=True)[1]
+    by_frequency = np.argsort(-corpus.positives, kind="stable")
+    own = by_frequency[:MOST_OWN_GROUPS]
+    own = own[corpus.positives[own] >= OWN_GROUP_POSITIVES]
+    groups[own] = groups.max() + 1 + np.arange(len(own))
+    lineage = tree.lineage
+    ancestors = keep_entries(lineage, lineage.indices != row_numbers(lineage.indptr))
+    return {
+        "groups": groups.astype(np.int32),
+        "commonest": by_frequency[:COMMONEST],
+        **pack("parents", pattern(tree.parents)),
+        **pack("ancestors", pattern(ancestors)),
+    }
+
+
+def context_columns(estimates: Matrix, companions: Matrix, structure: Arrays) -> list[Array]:
+    """Values from 0 to 1 for each entry of `estimates`, which holds probabilities."""
+    likely = keep_entries(estimates, estimates.data > LIKELY)
+    columns = [np.log1p(ranks_in_row(estimates), dtype=np.float32) / 5]
+    for follow in (relay, poll):
+        total, peak = follow(estimates, likely, companions)
+        columns += [total / (total + 0.5), np.sqrt(peak)]
+    for name in ("parents", "ancestors"):
+        links = unpack(name, structure)
+        below, above = relay(estimates, likely, links)[0], poll(estimates, likely, links)[1]
+        columns += [np.sqrt(below / 3), np.sqrt(above)]
+    return columns
+
+
+def citation_columns(estimates: Matrix, structure: Arrays) -> list[Array]:
+    """For each citation, how many headings to expect, and the chances of the commonest."""
+    expected = estimates @ np.ones(estimates.shape[1], np.float32)
+    return [expected / 30, *np.sqrt(estimates[:, structure["commonest"]].toarray().T)]

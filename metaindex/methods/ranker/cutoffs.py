@@ -1,0 +1,35 @@
+"""The ranker at another cut-off, which selection may prefer for a heading."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from metaindex.arrays import Array, Arrays, Matrix
+from metaindex.methods.base import Rule
+from metaindex.methods.corpus import FoldedCorpus
+from metaindex.methods.ranker.method import held_out_above
+from metaindex.text.batch import Batch
+
+
+@dataclass
+class StrictRanker(Rule):
+    cutoff: float = 0.5
+
+    name = "ranker-strict"
+    inputs = ("ranker",)
+
+    def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
+        return batch.scores["ranker"]
+
+    def held_out(
+        self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
+    ) -> Matrix:
+        return held_out_above(corpus, np.full(corpus.labels.shape[1], self.cutoff), headings)
+
+
+@dataclass
+class LenientRanker(StrictRanker):
+    cutoff: float = 0.18
+
+    name = "ranker-lenient"

@@ -1,0 +1,204 @@
+"""The ranker: calibrated probabilities for candidates, from all the evidence for each.
+
+A first network estimates each candidate alone. A second sees it among the likely others. Both
+learn only from held-out evidence. For cross-validation, each half of the citations is scored by
+networks trained on the other half.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    keep_entries,
+    nest,
+    pack,
+    row_numbers,
+    sigmoid,
+    under,
+    unpack,
+    with_data,
+)
+from metaindex.methods.base import SharedFoldsMethod, decisions, joined
+from metaindex.methods.corpus import FoldedCorpus
+from metaindex.methods.plan import Plan, Task
+from metaindex.methods.ranker.candidates import WHOLE, evidence_in
+from metaindex.methods.ranker.context import citation_columns, context_columns, heading_structure
+from metaindex.methods.ranker.evidence import Evidence, as_bytes
+from metaindex.methods.ranker.network import log_odds, train_network
+from metaindex.methods.ranker.operating_points import BALANCED, fit_cutoffs
+from metaindex.methods.ranker.pairs import values_at
+from metaindex.methods.ranker.svm import example_parts, held_out_scores
+from metaindex.text.batch import Batch
+
+HALVES, FINAL, SCORES = "ranker/halves", "ranker/final", "ranker/scores"
+# The networks gain little from more citations than this.
+MOST_CITATIONS = 120_000
+# Candidates less likely than this after the first network go no further.
+LEAST_ESTIMATE = 0.01
+FIRST_HIDDEN, FIRST_PASSES = (32,), 0.5
+
+
+@dataclass
+class Ranker(SharedFoldsMethod):
+    hidden: tuple[int, ...] = (128, 32)
+    passes: float = 4.0
+
+    name = "ranker"
+    inputs = ("candidates", "svm")
+    by_heading = False
+    reads_all_headings = True
+
+    def __post_init__(self) -> None:
+        if not self.hidden or min(self.hidden) < 1 or self.passes <= 0:
+            raise ValueError("hidden needs at least one layer, and passes must be above 0")
+
+    def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
+        evidence = batch.notes["evidence"]
+        inputs = _first_inputs(evidence, values_at(evidence.pairs, batch.scores["svm"]))
+        companions = unpack("companions", batch.notes["statistics"])
+        return _probabilities(model, evidence.pairs, inputs, companions, under("structure", model))
+
+    def cutoffs(self, model: Arrays, headings: Array) -> Array:
+        return model[f"cutoffs.{BALANCED}"][headings]
+
+    def tasks(self, plan: Plan) -> list[Task]:
+        return [
+            Task(FINAL, partial(self._train, (0, 1)), 20.0, wave=2),
+            *(Task(HALVES, partial(self._train, (half,)), 10.0, wave=2) for half in (0, 1)),
+            *(Task(SCORES, partial(_score_parts, piece), wave=3) for piece in plan.slices(50_000)),
+        ]
+
+    def held_out(
+        self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
+    ) -> Matrix:
+        return held_out_above(corpus, _cutoffs(corpus)[BALANCED], headings)
+
+    def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
+        model = nest("structure", _structure(corpus)) | nest("cutoffs", _cutoffs(corpus))
+        return model | corpus.store.results(FINAL)[0]
+
+    def _train(self, halves: tuple[int, ...], corpus: FoldedCorpus) -> Arrays:
+        structure, stride = _structure(corpus), _stride(corpus)
+        parts = []
+        for at, part in enumerate(example_parts(corpus)):
+            chosen = np.isin(part["citations"] % (2 * stride), np.multiply(halves, stride))
+            chosen &= part["citations"] >= corpus.window_start
+            if chosen.any():
+                (examples,) = _part_inputs(corpus, at, part, [chosen])
+                parts.append((unpack("companions", part).copy(), *examples))
+
+        def train(
+            examples: list[tuple[Array, Matrix, Array]], hidden: Sequence[int], passes: float
+        ) -> Arrays:
+            columns = [_training_rows(corpus, structure, *example) for example in examples]
+            inputs, groups, labels = map(np.concatenate, zip(*columns, strict=True))
+            group_count, seed = int(structure["groups"].max()) + 1, corpus.seed
+            return train_network(inputs, groups, labels, group_count, hidden, passes, seed)
+
+        first = train([part[1:] for part in parts], FIRST_HIDDEN, FIRST_PASSES)
+        shortlisted = [
+            (rows, *_second_inputs(first, pairs, inputs, companions, structure))
+            for companions, rows, pairs, inputs in parts
+        ]
+        return nest("first", first) | nest("second", train(shortlisted, self.hidden, self.passes))
+
+
+def held_out_above(corpus: FoldedCorpus, cutoffs: Array, headings: Array) -> Matrix:
+    assigned = (
+        decisions(keep_entries(scores, scores.data >= cutoffs[scores.indices]), rows)
+        for scores, rows in _held_out_parts(corpus)
+    )
+    return joined(assigned, headings, corpus)
+
+
+def _first_inputs(evidence: Evidence, svm: Array) -> Array:
+    svm = np.clip(svm, 1e-4, 1 - 1e-4)
+    from_svm = as_bytes([svm, np.log(svm / (1 - svm)) / 8 + 0.5])
+    of_citations = evidence.of_citations[row_numbers(evidence.pairs.indptr)]
+    return np.hstack([evidence.of_pairs, from_svm, of_citations])
+
+
+def _second_inputs(
+    network: Arrays, pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
+) -> tuple[Matrix, Array]:
+    first = log_odds(network, inputs, structure["groups"][pairs.indices])
+    kept = sigmoid(first) > LEAST_ESTIMATE
+    estimates = keep_entries(with_data(pairs, sigmoid(first)), kept)
+    own = [first[kept] / 10 + 0.5, estimates.data]
+    context = as_bytes(own + context_columns(estimates, companions, structure))
+    shared = as_bytes(citation_columns(estimates, structure))[row_numbers(estimates.indptr)]
+    return estimates, np.hstack([inputs[kept], context, shared])
+
+
+def _probabilities(
+    networks: Arrays, pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
+) -> Matrix:
+    pairs, inputs = _second_inputs(under("first", networks), pairs, inputs, companions, structure)
+    groups = structure["groups"][pairs.indices]
+    return with_data(pairs, sigmoid(log_odds(under("second", networks), inputs, groups)))
+
+
+def _training_rows(
+    corpus: FoldedCorpus, structure: Arrays, rows: Array, pairs: Matrix, inputs: Array
+) -> tuple[Array, Array, Array]:
+    labels = values_at(pairs, corpus.labels[rows])
+    counted = labels | ~corpus.predates(rows[row_numbers(pairs.indptr)], pairs.indices)
+    groups = structure["groups"][pairs.indices]
+    return inputs[counted], groups[counted], labels[counted].astype(np.float32)
+
+
+def _stride(corpus: FoldedCorpus) -> int:
+    return (len(corpus) - corpus.window_start) // MOST_CITATIONS + 1
+
+
+def _structure(corpus: FoldedCorpus) -> Arrays:
+    return corpus.store.cached("structure", lambda: heading_structure(corpus))
+
+
+def _part_inputs(
+    corpus: FoldedCorpus, number: int, part: Arrays, masks: Sequence[Array]
+) -> Iterator[tuple[Array, Matrix, Array]]:
+    """For each mask of a part's citations: their rows, candidates and first inputs."""
+    pairs, of_pairs, of_citations = evidence_in(part)
+    svm = held_out_scores(corpus, number, pairs)
+    for chosen in masks:
+        kept = chosen[row_numbers(pairs.indptr)]
+        evidence = Evidence(pairs[np.flatnonzero(chosen)], of_pairs[kept], of_citations[chosen])
+        yield part["citations"][chosen], evidence.pairs, _first_inputs(evidence, svm[kept])
+
+
+def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
+    result: Arrays = {}
+    parts, halves = corpus.store.results(WHOLE), corpus.store.results(HALVES)
+    for at in range(piece[0], len(parts), piece[1]):
+        part = parts[at]
+        unseen = [part["citations"] // _stride(corpus) % 2 != half for half in (0, 1)]
+        for half, (rows, pairs, inputs) in enumerate(_part_inputs(corpus, at, part, unseen)):
+            companions = unpack("companions", part)
+            scores = _probabilities(halves[half], pairs, inputs, companions, _structure(corpus))
+            result |= pack(f"{at}-{half}", scores) | {f"{at}-{half}.rows": rows}
+    return result
+
+
+def _held_out_parts(corpus: FoldedCorpus) -> Iterator[tuple[Matrix, Array]]:
+    for result in corpus.store.results(SCORES):
+        for name, rows in result.items():
+            if name.endswith(".rows"):
+                yield unpack(name.removesuffix(".rows"), result), rows
+
+
+def _cutoffs(corpus: FoldedCorpus) -> Arrays:
+    def fit() -> Arrays:
+        parts = []
+        for scores, rows in _held_out_parts(corpus):
+            recent = np.flatnonzero(rows >= corpus.window_start)
+            parts.append((scores[recent], corpus.labels[rows[recent]]))
+        return fit_cutoffs(parts, corpus.positives, corpus.vocabulary.check_tags)
+
+    return corpus.store.cached("cutoffs", fit)

@@ -1,0 +1,1 @@
+"""Loads and unloads files of citations and MeSH."""

@@ -1,0 +1,1 @@
+"""Keeps `predictions` in line with `citations`."""

@@ -1,0 +1,63 @@
+"""Adds a headings column to any Spark DataFrame, lazily."""
+
+import atexit
+import shutil
+import tempfile
+import uuid
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import from_arrow_type
+
+from metaindex.formats.citations.record import BATCH_SIZE
+from metaindex.formats.io.bundle import bundle_bytes
+from metaindex.model.columns import HEADINGS, headings_column
+from metaindex.model.file import write_model
+from metaindex.model.indexer import Indexer
+from metaindex.pipeline.spark.shipping import Shipment, local_file
+
+
+def private_copy(indexer: Indexer) -> Path:
+    """A file that lasts as long as this process.
+
+    A frame may be computed at any time, when the model's own file has been replaced or has left
+    the cache.
+    """
+    folder = tempfile.mkdtemp(prefix="metaindex-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    path = Path(folder, f"{uuid.uuid4().hex}.metaindex")
+    blocks = (
+        (part, number, np.frombuffer(bundle_bytes(arrays), np.uint8))
+        for part, own in indexer.parts.items()
+        for number, arrays in enumerate(own)
+    )
+    write_model(path, indexer.manifest, blocks)
+    return path
+
+
+def with_headings(
+    frame: DataFrame, model_file: Path, columns: Mapping[str, str], output: str, point: str
+) -> DataFrame:
+    """Only the columns that the model reads go to Python, so the others may be of any type."""
+    handle, names = Shipment(frame.sparkSession).add(f"file://{model_file}"), list(columns)
+
+    def headings(*arrays: pa.Array) -> pa.Array:
+        fields, indexer = pa.table(list(arrays), names), _load(handle)
+        starts = range(0, max(len(fields), 1), BATCH_SIZE)
+        parts = [headings_column(indexer, fields.slice(at, BATCH_SIZE), point) for at in starts]
+        return pa.concat_arrays(parts)
+
+    quoted = ["`{}`".format(column.replace("`", "``")) for column in columns.values()]
+    # PySpark's stubs ask for the function's kind, which it reads from the annotations.
+    function = sql.arrow_udf(headings, from_arrow_type(HEADINGS))  # type: ignore[call-overload]
+    return frame.withColumn(output, function(*quoted))
+
+
+@lru_cache(maxsize=2)
+def _load(handle: str) -> Indexer:
+    return Indexer.load(local_file(handle), verify=False)

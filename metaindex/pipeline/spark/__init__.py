@@ -1,0 +1,1 @@
+"""Starting Spark, running tasks, and changing Delta tables."""

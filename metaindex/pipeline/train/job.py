@@ -1,0 +1,112 @@
+"""The training job: from the citations table to a published model."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import functions as sql
+
+from metaindex.errors import InputError
+from metaindex.formats.io.bundle import bundle_bytes, table_bytes
+from metaindex.formats.io.streams import local_files
+from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.model.adjustments import parse_overrides, pinned_headings
+from metaindex.model.identity import model_id
+from metaindex.model.inputs import import_paths, listed_headings, read_imports
+from metaindex.model.training import Trained, train_model
+from metaindex.pipeline.ingest.descriptors import load_mesh
+from metaindex.pipeline.spark.shipping import shipment
+from metaindex.pipeline.train.runner import SparkRunner
+from metaindex.pipeline.train.split import split_by_date
+from metaindex.progress import note, step
+from metaindex.selection.settings import Settings
+from metaindex.text.analyzer import Analyzer
+from metaindex.workspace import storage
+from metaindex.workspace.model_store import model_log, overrides_file, record_event, shown
+from metaindex.workspace.model_tables import MAPPING, MODELS
+from metaindex.workspace.tables import CITATIONS
+from metaindex.workspace.workspace import OVERRIDES, TRAINING, Run, Workspace
+
+
+def train(
+    workspace: Workspace, settings: Settings, headings: str = "all", imports: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Returns the model's manifest, with `current` saying whether it is the workspace's model."""
+    _check_arguments(settings, headings, imports)
+    with workspace.job("train") as run:
+        manifest = _train(workspace, run, settings, headings, imports)
+    return manifest | {"current": model_log(workspace)[-1]["current"] == manifest["id"]}
+
+
+def _check_arguments(settings: Settings, headings: str, imports: Sequence[str]) -> None:
+    """What can be known to be wrong before Spark starts."""
+    named = import_paths(imports)
+    for paths in named.values():
+        local_files(paths)
+    settings.recipes(boosting=False, imports=list(named))
+    if headings not in ("all", "check-tags") and not Path(headings).is_file():
+        raise InputError(f"--headings {headings}: not all, check-tags or a file")
+
+
+def _train(
+    workspace: Workspace, run: Run, settings: Settings, headings: str, imports: Sequence[str]
+) -> dict[str, Any]:
+    version = workspace.version(CITATIONS)
+    with run.timed("Reading the workspace"), step("Reading the workspace"):
+        split = split_by_date(
+            workspace.read(CITATIONS, version), settings.indexing, settings.holdout
+        )
+        records, year = load_mesh(workspace, split.training)
+    vocabulary = Vocabulary.from_records(records)
+    listed, imported = listed_headings(headings, vocabulary), read_imports(imports, vocabulary)
+    overrides = parse_overrides(overrides_file(workspace), f"{shown(workspace)}/{OVERRIDES}")
+    pinned = pinned_headings(overrides, vocabulary)
+    inputs = [split.fingerprint.encode(), table_bytes(records.combine_chunks())]
+    inputs += [b"all" if listed is None else listed, *map(str.encode, imported)]
+    inputs += [bundle_bytes(pinned)] if pinned else []
+    run.model = model = model_id(settings, inputs + [bundle_bytes(a) for a in imported.values()])
+    run.inputs += [f"{CITATIONS.name}@{version}", *imports]
+    run.counts |= {"citations": split.trained, "held_out": split.held_out}
+    folder, log = workspace.path(TRAINING, model), model_log(workspace)
+    if earlier := [event for event in log if event["model"] == model and event["manifest"]]:
+        note(f"{model} was trained on these citations with these settings; nothing to do")
+        storage.delete(folder)
+        return json.loads(earlier[0]["manifest"])
+
+    with shipment(workspace.spark) as files:
+        partitions = settings.partitions or workspace.spark.sparkContext.defaultParallelism
+        runner = SparkRunner(workspace, run, folder, files, partitions)
+        try:
+            # The JVM sorts the citations while this process builds the dictionary.
+            with run.timed("Preparing"), step("Preparing"), ThreadPoolExecutor(1) as beside:
+                loading = beside.submit(runner.load, split.ordered(), split.trained)
+                analyzer = Analyzer.build(vocabulary, records)
+                loading.result()
+            trained = train_model(runner, settings, analyzer, listed, imported, pinned)
+            with run.timed("Storing the model"), step("Storing the model"):
+                _store(workspace, model, trained, runner)
+        except InputError:
+            # It would fail the same way again, so there is nothing to resume.
+            storage.delete(folder)
+            raise
+        finally:
+            runner.close()
+    manifest = {"id": model, **trained.manifest, "held_out": split.held_out}
+    manifest |= {"citations_version": version, "listed": listed is not None}
+    manifest |= {"mesh_year": year or None, "has_mesh": year is not None}
+    record_event(workspace, run, "trained", model, log[-1]["current"] if log else model, manifest)
+    storage.delete(folder)
+    if run.counts["tasks_resumed"]:
+        note(f"Resumed: {run.counts['tasks_resumed']:,} of {run.counts['tasks']:,} tasks were done")
+    return manifest
+
+
+def _store(workspace: Workspace, model: str, trained: Trained, runner: SparkRunner) -> None:
+    """Rows of a model that is not yet in the log are a crashed run's, and are replaced."""
+    own = f"model = '{model}'"
+    mapping = trained.mapping.add_column(0, "model", pa.repeat(model, len(trained.mapping)))
+    workspace.replace_where(MAPPING, workspace.frame(MAPPING, mapping).coalesce(1), own)
+    workspace.replace_where(MODELS, runner.model_rows().withColumn("model", sql.lit(model)), own)

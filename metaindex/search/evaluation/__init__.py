@@ -1,0 +1,1 @@
+"""Scores runs against TREC's judgments, and plots them."""

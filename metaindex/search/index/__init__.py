@@ -1,0 +1,1 @@
+"""Builds and stores the search index."""

@@ -1,0 +1,1 @@
+"""Reads clinical language: findings, eligibility criteria, names and shorthand."""

@@ -1,0 +1,1 @@
+"""Turns a patient into a query tree that either engine can run."""

@@ -1,0 +1,1 @@
+"""Learned weights and priors, and the passages that show why a document ranks."""

@@ -1,0 +1,162 @@
+"""Publishes a workspace's models, and opens them. Reading needs no JVM."""
+
+import hashlib
+import json
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metaindex.cache import cache_dir
+from metaindex.errors import InputError, ModelError, SetupError
+from metaindex.formats.io.bundle import bundle_bytes, read_bundle
+from metaindex.model.file import FORMAT_VERSION, ModelFile, write_model
+from metaindex.model.indexer import Indexer, lacking
+from metaindex.workspace import shards, storage
+from metaindex.workspace.model_tables import MODEL_LOG, MODELS
+from metaindex.workspace.reading import commit_digest, data_files, read_table
+from metaindex.workspace.tables import DESCRIPTORS
+from metaindex.workspace.workspace import OVERRIDES, Run, Workspace
+
+# Older files go, unless they were opened so lately that a job may still be sending them out.
+CACHED_MODELS, IN_USE_SECONDS = 4, 600
+
+Event = dict[str, Any]
+
+
+def model_log(workspace: Workspace) -> list[Event]:
+    """The rows of `model_log`, oldest first."""
+    return read_table(workspace, MODEL_LOG).sort_by("number").to_pylist()
+
+
+def record_event(
+    workspace: Workspace, run: Run, event: str, model: str, current: str, manifest: Any = None
+) -> None:
+    """The one commit that makes a model exist, or makes it the current one."""
+    row = {
+        "number": len(model_log(workspace)) + 1,
+        "time": datetime.now(UTC),
+        "run": run.id,
+        "event": event,
+        "model": model,
+        "current": current,
+        "manifest": manifest and json.dumps(manifest),
+    }
+    workspace.append_rows(MODEL_LOG, [row])
+
+
+def find_model(workspace: Workspace, model: str | None = None) -> Event:
+    """The event that published a model: the current one, unless another's id is given."""
+    log = model_log(workspace)
+    if not log:
+        raise ModelError(f"{shown(workspace)}: has no model yet; `metaindex train` makes one")
+    trained = {event["model"]: event for event in log if event["event"] == "trained"}
+    if (wanted := model or log[-1]["current"]) not in trained:
+        raise ModelError(f"{shown(workspace)}: has no model {wanted}; it has {', '.join(trained)}")
+    return trained[wanted]
+
+
+def model_path(workspace: Workspace, model: str | None = None) -> Path:
+    """The model as a file in the user's cache, with the workspace's overrides and MeSH applied.
+
+    The file is named for all that went into it, so finding it again reads no table.
+    """
+    overrides = overrides_file(workspace)
+    commits = [commit_digest(workspace, t, workspace.version(t)) for t in (MODEL_LOG, DESCRIPTORS)]
+    digest = hashlib.sha256(json.dumps([FORMAT_VERSION, model, *commits]).encode() + overrides)
+    path = cache_dir() / "models" / f"{digest.hexdigest()[:24]}.metaindex"
+    if path.exists():
+        with suppress(OSError):
+            path.touch()
+        return path
+    event = find_model(workspace, model)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _evict(path.parent)
+        scratch = tempfile.TemporaryDirectory(dir=path.parent)
+    except OSError as error:
+        cause = f"cannot be written ({error.strerror})"
+        raise SetupError(f"{path.parent}: {cause}; set METAINDEX_CACHE to another folder") from None
+    with scratch as folder:
+        trained = _assemble(workspace, event, Path(folder))
+        _write(path, _adjusted(workspace, trained, overrides))
+    return path
+
+
+def open_stored(workspace: Workspace, model: str | None = None) -> tuple[Indexer, Path]:
+    """A model of the workspace, and its file."""
+    path = model_path(workspace, model)
+    try:
+        return Indexer.load(path), path
+    except ModelError:
+        # Only the cached copy may be damaged, so it gets one more try.
+        path.unlink(missing_ok=True)
+        return Indexer.load(path := model_path(workspace, model)), path
+
+
+def overrides_file(workspace: Workspace) -> bytes:
+    uri = workspace.path(OVERRIDES)
+    try:
+        return storage.read_bytes(uri) if storage.exists(uri) else b""
+    except OSError as error:
+        raise InputError(f"{shown(workspace)}/{OVERRIDES}: {error.strerror or error}") from None
+
+
+def shown(workspace: Workspace) -> str:
+    return workspace.uri.removeprefix("file://")
+
+
+def _evict(folder: Path) -> None:
+    # Another process may be evicting too.
+    with suppress(FileNotFoundError):
+        used = sorted(((f.stat().st_mtime, f) for f in folder.glob("*.metaindex")), reverse=True)
+        for when, file in used[CACHED_MODELS - 1 :]:
+            if time.time() - when > IN_USE_SECONDS:
+                file.unlink()
+
+
+def _assemble(workspace: Workspace, event: Event, folder: Path) -> ModelFile:
+    blocks: dict[tuple[str, int], Path] = {}
+    lost = f"{shown(workspace)}: the models table has lost {event['model']}"
+    parts = defaultdict(list)
+    try:
+        for stored in data_files(workspace, MODELS, event["model"]):
+            rows = shards.rows_of(stored.iter_batches(1), "method", "block", "shard")
+            for method, block, shard, content in rows:
+                file = blocks.setdefault((method, block), folder / str(len(blocks)))
+                shards.write_shard(file, shard, content)
+        for (method, _), file in sorted(blocks.items()):
+            parts[method].append(read_bundle(np.memmap(file, mode="c"), verify=True))
+    except (FileNotFoundError, ValueError) as error:
+        raise ModelError(f"{lost}, or part of it ({error})") from None
+    if not parts:
+        raise ModelError(lost)
+    return ModelFile(json.loads(event["manifest"]), dict(parts))
+
+
+def _adjusted(workspace: Workspace, model: ModelFile, overrides: bytes) -> ModelFile:
+    from metaindex.model.adjustments import adjusted, parse_overrides
+    from metaindex.workspace.mesh_years import vocabularies
+
+    wanted = parse_overrides(overrides, f"{shown(workspace)}/{OVERRIDES}")
+    # A model that had no MeSH may know its headings by name alone, and cannot be matched to one.
+    years = vocabularies(workspace) if model.manifest["has_mesh"] else {}
+    newest = max(years, default=0)
+    try:
+        return adjusted(model, wanted, years.get(newest), newest or None)
+    except KeyError as error:
+        raise lacking(model.manifest["id"], error) from None
+
+
+def _write(path: Path, model: ModelFile) -> None:
+    blocks = (
+        (name, number, np.frombuffer(bundle_bytes(block), np.uint8))
+        for name, own in model.parts.items()
+        for number, block in enumerate(own)
+    )
+    write_model(path, model.manifest, blocks)

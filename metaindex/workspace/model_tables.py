@@ -1,0 +1,129 @@
+"""The tables that training and scoring write."""
+
+import pyarrow as pa
+
+from metaindex.workspace.tables import PMID, SOURCE_FILE, TEXT, TEXTS, TIME, Column, Table
+
+MODEL = Column("model", TEXT, "The model's id. It exists once model_log names it")
+UI = Column("ui", TEXT, "The heading's descriptor UI")
+METHOD = Column("method", TEXT, "The indexing method")
+COUNT = pa.int64()
+NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
+
+FOLD_COUNTS = Table(
+    "fold_counts",
+    key=["model", "ui", "method", "fold"],
+    columns=[
+        MODEL,
+        UI,
+        METHOD,
+        Column("fold", pa.int32(), "From 0, through all repeats. No row: nothing to count"),
+        Column("citations", COUNT, "Citations held out"),
+        Column("positives", COUNT, "Those that have the heading"),
+        Column("tp", COUNT, "Assigned rightly"),
+        Column("fp", COUNT, "Assigned wrongly"),
+        Column("shared_tp", COUNT, "Assigned rightly, by the default method too"),
+        Column("shared_fp", COUNT, "Assigned wrongly, by the default method too"),
+    ],
+    partition_by=["model"],
+    properties=NO_STATISTICS,
+)
+
+MAPPING = Table(
+    "mapping",
+    key=["model", "ui"],
+    columns=[
+        MODEL,
+        UI,
+        Column("name", TEXT, "The heading's name"),
+        Column("method", TEXT, "The method that decides this heading"),
+        Column("challenger", TEXT, "The method tested against the default; null if none was"),
+        Column("p_value", pa.float64(), "Of the challenger being no better than the default"),
+        Column("positives", COUNT, "Training citations that have the heading"),
+        Column("precision", pa.float64(), "The chosen method's, over all folds"),
+        Column("recall", pa.float64(), "The chosen method's, over all folds"),
+        Column(
+            "mean_scores", pa.map_(TEXT, pa.float64()), "Each method's mean F, or other measure"
+        ),
+    ],
+    partition_by=["model"],
+    properties=NO_STATISTICS,
+)
+
+MODELS = Table(
+    "models",
+    key=["model", "method", "block", "shard"],
+    columns=[
+        MODEL,
+        Column("method", TEXT, "The method; _featurizer and _mapping serve all methods"),
+        Column("block", pa.int32(), "Each block is a bundle of arrays, for some headings"),
+        Column("shard", pa.int32(), "The place of this piece in its bundle"),
+        Column("content", pa.binary(), "Up to 16 MiB of the bundle"),
+    ],
+    partition_by=["model"],
+    properties=NO_STATISTICS,
+)
+
+MODEL_LOG = Table(
+    "model_log",
+    key=["number"],
+    columns=[
+        Column("number", pa.int32(), "Counts the events, from 1"),
+        Column("time", TIME, "When it happened"),
+        Column("run", TEXT, "The run that did it"),
+        Column("event", TEXT, "trained, promoted or rolled back"),
+        MODEL,
+        Column("current", TEXT, "The workspace's current model after this event"),
+        Column("manifest", TEXT, "For a trained model: its settings, methods and counts, as JSON"),
+    ],
+    properties=NO_STATISTICS,
+)
+
+PREDICTIONS = Table(
+    "predictions",
+    key=["pmid", "ui"],
+    columns=[
+        PMID,
+        UI,
+        Column("name", TEXT, "The heading's name"),
+        Column("method", TEXT, "The method that assigned it"),
+        Column("score", pa.float64(), "From 0 to 1; the ranker's is a probability"),
+        MODEL,
+        SOURCE_FILE,
+        Column("text_hash", pa.int64(), "That of the text which was scored, as in citations"),
+    ],
+    properties={"delta.dataSkippingNumIndexedCols": "1"},
+    rows_a_file=50_000,
+)
+
+SCORINGS = Table(
+    "scorings",
+    key=["number"],
+    columns=[
+        Column("number", pa.int32(), "Counts the scorings, from 1"),
+        Column("run", TEXT, "The run that scored"),
+        Column("citations_version", COUNT, "Predictions are up to date with this version"),
+        Column("citations_commit", TEXT, "A digest of that commit; a rebuilt table has another"),
+        MODEL,
+        Column("point", TEXT, "The operating point"),
+        Column("adjustments", TEXT, "A digest of the pins, blocks and newer MeSH; empty if none"),
+        Column("uniform", pa.bool_(), "Whether all stored predictions were made in this way"),
+    ],
+    properties=NO_STATISTICS,
+)
+
+AUDITS = Table(
+    "audits",
+    key=["citations_version", "pmid"],
+    columns=[
+        Column("citations_version", COUNT, "The version that brought the indexing"),
+        PMID,
+        Column("model", TEXT, "The model that had scored the citation"),
+        Column("indexing_method", TEXT, "human or curated"),
+        Column("predicted", TEXTS, "The UIs that were stored before the indexing came"),
+        Column("tp", COUNT, "Those that the indexers chose too"),
+        Column("fp", COUNT, "Those that they did not"),
+        Column("fn", COUNT, "The indexers' headings that were not predicted"),
+    ],
+    properties={"delta.dataSkippingNumIndexedCols": "1"},
+)
