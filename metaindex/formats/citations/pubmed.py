@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import IO
 
-from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN, Citation
+from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN, Citation, in_medline_form
 from metaindex.formats.io.xml import Element, iter_records, line_of, text_of
 
 ROOTS = ("PubmedArticleSet", "MedlineCitationSet", "PubmedArticle", "MedlineCitation")
@@ -15,7 +15,7 @@ MONTH_NUMBERS = {month: number for number, month in enumerate(MONTHS, 1)}
 YEAR = re.compile(r"[12]\d{3}")
 TRUNCATION_NOTE = re.compile(r"\s*\(ABSTRACT TRUNCATED( AT \d+ WORDS)?\)$")
 EMPTY_TITLES = ("", "[Not Available].", "[Not Available]")
-EMPTY_LABELS = (None, "", "UNLABELLED")
+EMPTY_LABELS = ("", "UNLABELLED")
 INDEXING_METHODS = {"": HUMAN, "manual": HUMAN, "curated": CURATED}
 
 
@@ -69,19 +69,26 @@ def _citation(record: Element) -> Citation:
     title = text_of(article.get("ArticleTitle"))
     if title in EMPTY_TITLES:
         title = text_of(article.get("VernacularTitle"))
-    abstract = _abstract(article.get("Abstract"))
+    abstract, labels = _abstract(article.get("Abstract"))
     if not abstract and "OtherAbstract" in parts:
         others = record.iterchildren("OtherAbstract")
-        abstract = _abstract(next((o for o in others if o.get("Language", "eng") == "eng"), None))
-    uis, names = _headings(parts.get("MeshHeadingList"))
+        english = (other for other in others if other.get("Language", "eng") == "eng")
+        abstract, labels = _abstract(next(english, None))
+    uis, names, medline_headings = _headings(parts.get("MeshHeadingList"))
+    types = _texts(article.get("PublicationTypeList"), "PublicationType")
+    chemicals = _texts(parts.get("ChemicalList"), "NameOfSubstance")
+    concepts = _texts(parts.get("SupplMeshList"), "SupplMeshName")
+    if medline_headings and types:
+        # NLM leaves an empty list out, so in a whole record a missing list means none.
+        chemicals, concepts = chemicals or [], concepts or []
+    published = _children(journal.get("JournalIssue")).get("PubDate")
     return Citation(
         identity.pmid,
         title,
         abstract,
         text_of(journal.get("Title")),
         text_of(next(parts["Article"].iter("Affiliation"), None)),
-        _date(parts.get("DateCompleted"))
-        or _date(_children(journal.get("JournalIssue")).get("PubDate")),
+        _date(parts.get("DateCompleted")) or _date(published),
         record.get("Status", ""),
         INDEXING_METHODS.get(record.get("IndexingMethod", "").lower(), AUTOMATED),
         uis,
@@ -89,41 +96,89 @@ def _citation(record: Element) -> Citation:
         identity.version,
         identity.line,
         declares_pmid=True,
+        medline_headings=medline_headings,
+        publication_types=types,
+        chemicals=chemicals,
+        supplementary_concepts=concepts,
+        keywords=_author_keywords(record) if "KeywordList" in parts else None,
+        section_labels=labels,
+        language=_language(parts["Article"]) if "Language" in article else None,
+        year=_year(published),
     )
 
 
 def _book(record: Element) -> Citation:
     parts = _children(record.find("BookDocument"))
     book = _children(parts.get("Book"))
+    abstract, labels = _abstract(parts.get("Abstract"))
     return _identified(parts.get("PMID"), record)._replace(
         title=text_of(parts.get("ArticleTitle")) or text_of(book.get("BookTitle")),
-        abstract=_abstract(parts.get("Abstract")),
+        abstract=abstract,
         date=_date(book.get("PubDate")),
+        section_labels=labels,
+        language=text_of(parts.get("Language")) or None,
+        year=_year(book.get("PubDate")),
     )
 
 
-def _abstract(abstract: Element | None) -> str:
+def _abstract(abstract: Element | None) -> tuple[str, list[str] | None]:
+    """The text, and the labels of its sections."""
     if abstract is None:
-        return ""
-    sections = []
+        return "", None
+    sections, labels = [], []
     for section in abstract:
         if section.tag == "AbstractText" and (text := text_of(section)):
             # Labels go inline, as PubMed's text exports have them, so both read the same.
-            label = section.get("Label")
-            sections.append(text if label in EMPTY_LABELS else f"{label}: {text}")
+            label = section.get("Label", "")
+            if label not in EMPTY_LABELS:
+                labels.append(label)
+                text = f"{label}: {text}"
+            sections.append(text)
     joined = " ".join(sections)
-    return TRUNCATION_NOTE.sub("", joined) if joined.endswith(("WORDS)", "TRUNCATED)")) else joined
+    if joined.endswith(("WORDS)", "TRUNCATED)")):
+        joined = TRUNCATION_NOTE.sub("", joined)
+    return joined, labels
 
 
-def _headings(heading_list: Element | None) -> tuple[list[str], list[str]]:
+def _headings(heading_list: Element | None) -> tuple[list[str], list[str], list[str] | None]:
+    """UIs, names, and the headings in MEDLINE's form."""
     if heading_list is None:
-        return [], []
+        return [], [], None
     # Keyed by name, since a descriptor may repeat and old files have no UI.
-    found = {
-        (descriptor.text or "").strip(): descriptor.get("UI", "")
-        for descriptor in heading_list.iter("DescriptorName")
-    }
-    return list(found.values()), list(found)
+    found: dict[str, str] = {}
+    written: list[str] = []
+    for element in heading_list.iter("DescriptorName", "QualifierName"):
+        name = (element.text or "").strip()
+        starred = f"*{name}" if element.get("MajorTopicYN") == "Y" else name
+        if element.tag == "DescriptorName":
+            found[name] = element.get("UI", "")
+            written.append(starred)
+        elif written:
+            written[-1] += f"/{starred}"
+    return list(found.values()), list(found), in_medline_form(written)
+
+
+def _texts(parent: Element | None, tag: str) -> list[str] | None:
+    if parent is None:
+        return None
+    return [text.strip() for element in parent.iter(tag) if (text := element.text)]
+
+
+def _author_keywords(record: Element) -> list[str]:
+    # Lists of other owners, such as NASA and KIE, were written by indexers.
+    own = (each for each in record.iterchildren("KeywordList") if each.get("Owner") == "NOTNLM")
+    return [text for each in own for keyword in each if (text := text_of(keyword))]
+
+
+def _language(article: Element) -> str | None:
+    """The first, where an article is in several."""
+    return text_of(next(article.iterchildren("Language"))) or None
+
+
+def _year(published: Element | None) -> int | None:
+    """Year or MedlineDate comes first in a PubDate."""
+    year = None if published is None or not len(published) else YEAR.search(published[0].text or "")
+    return int(year[0]) if year else None
 
 
 def _date(element: Element | None) -> date | None:

@@ -37,6 +37,20 @@ class Citation(NamedTuple):
     # Whether the file says that its id is a PMID. A row number may look like one.
     declares_pmid: bool = False
     doi: str = ""
+    # From here to `year`, None means that the file does not say, and an empty list that the
+    # record has none. Headings in MEDLINE's form: `Humans`, `*Lung`, `Asthma/*drug therapy`.
+    medline_headings: list[str] | None = None
+    # Names. As in MEDLINE, a substance is under `chemicals` whether it is a descriptor or a
+    # supplementary concept; diseases, protocols and organisms are `supplementary_concepts`.
+    publication_types: list[str] | None = None
+    chemicals: list[str] | None = None
+    supplementary_concepts: list[str] | None = None
+    # The authors' own, never an indexer's.
+    keywords: list[str] | None = None
+    section_labels: list[str] | None = None
+    language: str | None = None
+    # Of publication.
+    year: int | None = None
     # The record as a RIS file gave it, so that RIS output keeps every tag. Not in SCHEMA.
     ris: str = ""
 
@@ -59,6 +73,14 @@ SCHEMA = pa.schema(
         ("problem", pa.string()),
         ("declares_pmid", pa.bool_()),
         ("doi", pa.string()),
+        ("medline_headings", pa.list_(pa.string())),
+        ("publication_types", pa.list_(pa.string())),
+        ("chemicals", pa.list_(pa.string())),
+        ("supplementary_concepts", pa.list_(pa.string())),
+        ("keywords", pa.list_(pa.string())),
+        ("section_labels", pa.list_(pa.string())),
+        ("language", pa.string()),
+        ("year", pa.int32()),
     ]
 )
 
@@ -74,6 +96,12 @@ def to_batches(citations: Iterable[Citation], size: int = BATCH_SIZE) -> Iterato
     remaining = iter(citations)
     while chunk := list(islice(remaining, size)):
         yield to_batch(chunk)
+
+
+def in_medline_form(headings: list[str]) -> list[str] | None:
+    """None where no heading has a star or subheading: the source kept main headings only."""
+    joined = "".join(headings)
+    return headings if "*" in joined or "/" in joined else None
 
 
 def with_text(citation: Citation) -> Citation:
