@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.released import unpack
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -24,6 +26,12 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data in ../shared/data is absent")
     return SHARED_DATA
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A folder of what the last release stored, which `tests/released` describes."""
+    return unpack(tmp_path / "released")
 
 
 def pytest_addoption(parser):
