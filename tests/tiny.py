@@ -9,7 +9,7 @@ import pyarrow as pa
 from deltalake import write_deltalake
 
 from metaindex.formats.io.bundle import bundle_bytes
-from metaindex.model.file import ModelFile, write_model
+from metaindex.model.file import ModelFile, save_model
 from metaindex.model.indexer import Indexer
 from metaindex.selection.settings import load_settings
 from metaindex.workspace import workspace
@@ -30,7 +30,7 @@ def trained(profile="default"):
 
 
 def write_file(path, indexer):
-    write_model(path, indexer.manifest, _blocks(indexer))
+    save_model(path, ModelFile(indexer.manifest, indexer.parts))
     return path
 
 

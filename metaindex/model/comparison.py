@@ -1,6 +1,5 @@
 """Sets two models side by side, on labelled citations that neither learned from."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -8,19 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metaindex.arrays import Matrix, from_entries, keep_columns, keep_entries, lookup, row_numbers
+from metaindex.arrays import from_entries, keep_columns
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation, to_batches
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.ranker.operating_points import BALANCED
-from metaindex.methods.ranker.pairs import values_at
-from metaindex.model.file import FEATURIZER
 from metaindex.model.indexer import Indexer
 from metaindex.model.parallel import map_in_order
-from metaindex.model.tally import BUCKETS, Tally
+from metaindex.model.tally import Gold, Tally, fair_to_test
 from metaindex.selection.measures import measured
 from metaindex.selection.resampling import Counts, difference_p
-from metaindex.text.tokens import keys_of
 
 SIDES = ("challenger", "incumbent")
 MOVERS = 10
@@ -49,35 +45,15 @@ class Comparer:
             raise InputError("the two models have no heading in common")
 
     def tally(self, citations: pa.Table) -> Tally:
-        keys = keys_of(citations["pmid"].to_pylist())
-        is_labelled = np.asarray(pc.list_value_length(citations["heading_names"])) > 0
-        learned = [model.parts[FEATURIZER][0]["trained_on"] for model in self.models.values()]
-        is_seen = is_labelled & np.any([lookup(own, keys) >= 0 for own in learned], axis=0)
-        left_out = +Counter(unlabelled=int((~is_labelled).sum()), trained_on=int(is_seen.sum()))
-        if not (kept := is_labelled & ~is_seen).any():
+        citations, left_out = fair_to_test(citations, self.models.values())
+        if not len(citations):
             return Tally(left_out=left_out)
-        citations, keys = citations.filter(kept), keys[kept]
-        buckets = ((keys ^ keys >> np.uint64(32)) % np.uint64(BUCKETS)).astype(np.int32)
-        years = np.asarray(pc.fill_null(pc.year(citations["date"]), 0))
-        gold = keep_columns(self.vocabulary.labels(citations)[0], self.headings)
-
-        def by_bucket(matrix: Matrix) -> Matrix:
-            rows, ones = buckets[row_numbers(matrix.indptr)], np.ones(matrix.nnz, np.int32)
-            return from_entries(ones, rows, matrix.indices, (BUCKETS, gold.shape[1]))
-
-        counts = {"citations": np.bincount(buckets, minlength=BUCKETS), "gold": by_bucket(gold)}
+        gold, systems = Gold(citations, self.vocabulary, self.headings), {}
         for side, model in self.models.items():
             rows, headings, scores, _ = model.predict(citations, self.point).in_order()
-            assigned = from_entries(scores, rows, self._columns[side][headings], gold.shape)
-            assigned = keep_columns(assigned, self.headings)
-            right = values_at(assigned, gold)
-            # As in `evaluate`, a heading that indexers did not yet have is no mistake.
-            excused = self.vocabulary.predates(
-                years[row_numbers(assigned.indptr)], assigned.indices
-            )
-            counts[f"tp/{side}"] = by_bucket(keep_entries(assigned, right))
-            counts[f"fp/{side}"] = by_bucket(keep_entries(assigned, ~right & ~excused))
-        return Tally(counts, left_out)
+            assigned = from_entries(scores, rows, self._columns[side][headings], gold.labels.shape)
+            systems[side] = keep_columns(assigned, self.headings)
+        return Tally(gold.counts(systems), left_out)
 
     def tally_records(self, records: Iterable[Citation]) -> Tally:
         """Of records with one id, the first labelled one counts."""

@@ -12,6 +12,7 @@ from metaindex.arrays import Array, Matrix, from_entries
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation, to_batches
 from metaindex.mesh.tree import BRANCHES
+from metaindex.methods.ranker.operating_points import RANKER
 from metaindex.model.paper_tables import paper_tables
 from metaindex.model.parallel import map_in_order
 from metaindex.model.tally import BUCKETS, INDEXING, RANKS, SCORE_BINS, SELECTION, Tallier, Tally
@@ -75,9 +76,7 @@ def summarize(tallier: Tallier, tally: Tally) -> Evaluation:
         "best_single_method": max(complete, key=lambda rival: rival["micro_f"])["method"],
         "breakdowns": _breakdowns(tallier, tally, selection, default),
         "curve": _curve(tally.counts["scores"], int(selection.positives.sum())),
-        "calibration": _calibration(tally.counts["scores"])
-        if indexer.default == "ranker"
-        else None,
+        "calibration": _calibration(tally.counts["scores"]) if indexer.default == RANKER else None,
         "paper_tables": paper_tables(indexer, selection, default, tags),
     }
 

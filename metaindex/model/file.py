@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +11,16 @@ from numpy.typing import NDArray
 
 from metaindex.errors import ModelError
 from metaindex.formats.io.atomic import write_atomically
-from metaindex.formats.io.bundle import DamagedBundleError, open_bundle, read_bundle, write_bundle
+from metaindex.formats.io.bundle import (
+    DamagedBundleError,
+    bundle_bytes,
+    open_bundle,
+    read_bundle,
+    write_bundle,
+)
 
-FORMAT_VERSION = 1
+# Format 2 added the names of the ranker's inputs.
+FORMAT_VERSION = 2
 # The parts of a model that are not methods.
 FEATURIZER, MAPPING = "_featurizer", "_mapping"
 # In each block of a method, the headings that the block answers for.
@@ -32,14 +38,16 @@ def model_group(part: str) -> str:
     return MODEL_GROUPS + part
 
 
-def write_model(
-    path: Path, manifest: dict[str, Any], blocks: Iterable[tuple[str, int, NDArray[np.uint8]]]
-) -> None:
-    """`blocks` gives each part's name, the block's number, and its bundle's bytes."""
-    encoded = np.frombuffer(json.dumps({"format": FORMAT_VERSION} | manifest).encode(), np.uint8)
-    named = ((f"{part}/{number}", content) for part, number, content in blocks)
+def save_model(path: Path, model: ModelFile) -> None:
+    """The file appears whole or not at all."""
+    manifest = json.dumps({"format": FORMAT_VERSION} | model.manifest).encode()
+    blocks = (
+        (f"{part}/{number}", np.frombuffer(bundle_bytes(arrays), np.uint8))
+        for part, own in model.parts.items()
+        for number, arrays in enumerate(own)
+    )
     with write_atomically(path) as stream:
-        write_bundle(stream, chain([("manifest", encoded)], named))
+        write_bundle(stream, chain([("manifest", np.frombuffer(manifest, np.uint8))], blocks))
 
 
 def read_model(path: Path, verify: bool = True) -> ModelFile:

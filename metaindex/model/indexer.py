@@ -23,7 +23,7 @@ from metaindex.errors import InputError, ModelError
 from metaindex.formats.io.bundle import table_from
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import Imported
-from metaindex.methods.ranker.operating_points import BALANCED, BETAS
+from metaindex.methods.ranker.operating_points import BALANCED, BETAS, RANKER
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.registry import build_methods, with_inputs
 from metaindex.model.file import FEATURIZER, FITTED_HEADINGS, MAPPING, ModelFile, read_model
@@ -154,12 +154,12 @@ class Indexer:
                 methods[stood_in] = self.method_names.index(method.fallback)
         if point == BALANCED:
             return Predictions(scores, methods)
-        return self._at_point(Predictions(scores, methods), batch.scores["ranker"], point)
+        return self._at_point(Predictions(scores, methods), batch.scores[RANKER], point)
 
     def check_point(self, point: str) -> None:
         if point not in BETAS:
             raise InputError(f"{point!r} is not an operating point; there are: {', '.join(BETAS)}")
-        if point != BALANCED and self.default != "ranker":
+        if point != BALANCED and self.default != RANKER:
             raise InputError(
                 f"the {point} operating point needs a model whose default method is the ranker;"
                 " train one with the default profile"
@@ -176,7 +176,7 @@ class Indexer:
     @cached_property
     def _mapped_steps(self) -> Steps:
         # The ranker scores all candidates anyway, and the operating points read them all.
-        ranked = {"ranker": np.flatnonzero(self.chosen >= 0)} if self.default == "ranker" else {}
+        ranked = {RANKER: np.flatnonzero(self.chosen >= 0)} if self.default == RANKER else {}
         return self.steps(self.mapped | ranked)
 
     @cached_property
@@ -185,11 +185,11 @@ class Indexer:
         is_fixed = np.zeros(len(self.vocabulary), bool)
         if ADJUSTMENT in self.mapping.column_names:
             is_fixed[self.headings] = np.asarray(pc.is_valid(self.mapping[ADJUSTMENT]))
-        return is_fixed & (self.chosen != self.method_names.index("ranker"))
+        return is_fixed & (self.chosen != self.method_names.index(RANKER))
 
     def _at_point(self, balanced: Predictions, ranked: Matrix, point: str) -> Predictions:
         """Precise drops what the ranker doubts, and broad adds what it thinks possible."""
-        cutoffs = self.parts["ranker"][0][f"cutoffs.{point}"]
+        cutoffs = self.parts[RANKER][0][f"cutoffs.{point}"]
         passes = (ranked.data >= cutoffs[ranked.indices]) & (self.chosen[ranked.indices] >= 0)
         passes &= ~self._is_fixed[ranked.indices]
         passing, scores = keep_entries(ranked, passes), balanced.scores
@@ -198,6 +198,4 @@ class Indexer:
             return Predictions(keep_entries(scores, kept), balanced.methods[kept])
         merged = scores + keep_entries(passing, values_at(passing, scores) == 0)
         methods = values_at(merged, with_data(scores, balanced.methods + 1)) - 1
-        return Predictions(
-            merged, np.where(methods < 0, self.method_names.index("ranker"), methods)
-        )
+        return Predictions(merged, np.where(methods < 0, self.method_names.index(RANKER), methods))

@@ -10,7 +10,7 @@ from metaindex.arrays import Arrays, Matrix
 from metaindex.errors import InputError
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.imported import Imported
-from metaindex.methods.ranker.operating_points import BALANCED
+from metaindex.methods.ranker.operating_points import BALANCED, RANKER
 from metaindex.methods.voting import Vote
 from metaindex.model.file import FITTED_HEADINGS
 from metaindex.model.indexer import Indexer
@@ -18,7 +18,7 @@ from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch
 from metaindex.text.naming import matched_phrases
 
-RANKER, BROAD = "ranker", "broad"
+BROAD = "broad"
 # A reader will ask why a rival this far ahead was not chosen.
 CLEAR_LEAD = 0.02
 

@@ -5,6 +5,7 @@ tally's size does not grow with the number of citations.
 """
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -27,13 +28,12 @@ from metaindex.arrays import (
 )
 from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN
 from metaindex.mesh.tree import Tree
+from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.ranker.operating_points import BALANCED
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.model.file import FEATURIZER
 from metaindex.model.indexer import Indexer
 from metaindex.selection.measures import ratio
-from metaindex.text.analyzer import YEAR
-from metaindex.text.batch import Batch
 from metaindex.text.tokens import keys_of
 
 SELECTION = "selection"
@@ -62,6 +62,48 @@ class Tally:
         return Tally(counts, self.left_out + other.left_out, self.unknown + other.unknown)
 
 
+class Gold:
+    """The indexers' choices among `headings` for some citations, to count systems against."""
+
+    def __init__(self, citations: pa.Table, vocabulary: Vocabulary, headings: Array) -> None:
+        labels, self.unknown = vocabulary.labels(citations)
+        self.labels, self.vocabulary = keep_columns(labels, headings), vocabulary
+        keys = keys_of(citations["pmid"].to_pylist())
+        self.buckets = ((keys ^ keys >> np.uint64(32)) % np.uint64(BUCKETS)).astype(np.int32)
+        self._years = np.asarray(pc.fill_null(pc.year(citations["date"]), 0))
+
+    def judged(self, assigned: Matrix) -> Matrix:
+        """Drops headings that did not yet exist when a citation was indexed, unless it has them."""
+        years = self._years[row_numbers(assigned.indptr)]
+        is_later = self.vocabulary.predates(years, assigned.indices)
+        return keep_entries(assigned, ~is_later | values_at(assigned, self.labels))
+
+    def counts(self, systems: Mapping[str, Matrix]) -> dict[str, Any]:
+        """By bucket: the citations, their headings, and each system's hits and false alarms."""
+        counts = {"citations": np.bincount(self.buckets, minlength=BUCKETS)}
+        counts["gold"] = self._by_bucket(self.labels)
+        for name, assigned in systems.items():
+            judged = self.judged(assigned)
+            right = values_at(judged, self.labels)
+            counts[f"tp/{name}"] = self._by_bucket(keep_entries(judged, right))
+            counts[f"fp/{name}"] = self._by_bucket(keep_entries(judged, ~right))
+        return counts
+
+    def _by_bucket(self, matrix: Matrix) -> Matrix:
+        rows, ones = self.buckets[row_numbers(matrix.indptr)], np.ones(matrix.nnz, np.int32)
+        return from_entries(ones, rows, matrix.indices, (BUCKETS, matrix.shape[1]))
+
+
+def fair_to_test(citations: pa.Table, models: Iterable[Indexer]) -> tuple[pa.Table, Counter[str]]:
+    """The labelled citations that none of the models learned from, and why others are left out."""
+    is_labelled = np.asarray(pc.list_value_length(citations["heading_names"])) > 0
+    keys, is_seen = keys_of(citations["pmid"].to_pylist()), np.zeros_like(is_labelled)
+    for model in models:
+        is_seen |= is_labelled & (lookup(model.parts[FEATURIZER][0]["trained_on"], keys) >= 0)
+    left_out = Counter(unlabelled=int((~is_labelled).sum()), trained_on=int(is_seen.sum()))
+    return citations.filter(is_labelled & ~is_seen), +left_out
+
+
 class Tallier:
     """Runs the selection, and beside it each method on all the headings that it was fitted for."""
 
@@ -75,38 +117,28 @@ class Tallier:
         self._steps = indexer.steps(self.fitted)
 
     def tally(self, citations: pa.Table) -> Tally:
-        kept, left_out = self._usable(citations)
-        if not kept.any():
+        indexer = self.indexer
+        citations, left_out = fair_to_test(citations, [] if self.include_trained else [indexer])
+        if not len(citations):
             return Tally(left_out=left_out)
-        citations, indexer = citations.filter(kept), self.indexer
         batch = indexer.featurizer.batch(citations)
         indexer.run(batch, self._steps)
-        labels, unknown = indexer.vocabulary.labels(citations)
-        gold = keep_columns(labels, indexer.headings)
-        keys = batch.pmid_keys()
-        buckets = ((keys ^ keys >> np.uint64(32)) % np.uint64(BUCKETS)).astype(np.int32)
-        selected = _judged(indexer.select(batch, self.point).scores, gold, batch)
-        systems = {SELECTION: selected} | {
-            name: _judged(keep_columns(batch.assigned[name], headings), gold, batch)
-            for name, headings in self.fitted.items()
-        }
-        counts = {"citations": np.bincount(buckets, minlength=BUCKETS)}
-        counts["gold"] = _by_bucket(gold, buckets)
-        for name, assigned in systems.items():
-            right = values_at(assigned, gold)
-            counts[f"tp/{name}"] = _by_bucket(keep_entries(assigned, right), buckets)
-            counts[f"fp/{name}"] = _by_bucket(keep_entries(assigned, ~right), buckets)
+        gold = Gold(citations, indexer.vocabulary, indexer.headings)
+        labels, buckets, unknown = gold.labels, gold.buckets, gold.unknown
+        selected = gold.judged(indexer.select(batch, self.point).scores)
+        alone = {name: keep_columns(batch.assigned[name], own) for name, own in self.fitted.items()}
+        counts = gold.counts({SELECTION: selected} | alone)
 
         missed_rows = np.array([row for row, _ in unknown if self.counts_unknown], int)
         missed = np.bincount(missed_rows, minlength=len(batch))
-        ranked = _judged(keep_columns(batch.scores[indexer.default], indexer.headings), gold, batch)
-        sums = self._citation_sums(selected, ranked, gold, missed)
+        ranked = gold.judged(keep_columns(batch.scores[indexer.default], indexer.headings))
+        sums = self._citation_sums(selected, ranked, labels, missed)
         counts |= {name: np.bincount(buckets, values, BUCKETS) for name, values in sums.items()}
         kinds = np.asarray(pc.index_in(citations["indexing_method"], pa.array(INDEXING)))
-        wrong, wanted = sums["assigned"] - sums["right"], np.diff(gold.indptr) + missed
+        wrong, wanted = sums["assigned"] - sums["right"], np.diff(labels.indptr) + missed
         counts["indexing"] = _by_group(kinds, len(INDEXING), sums["right"], wrong, wanted)
         bins = np.minimum(ranked.data * SCORE_BINS, SCORE_BINS - 1).astype(int)
-        counts["scores"] = _by_group(bins, SCORE_BINS, values_at(ranked, gold), ranked.data)
+        counts["scores"] = _by_group(bins, SCORE_BINS, values_at(ranked, labels), ranked.data)
         return Tally(counts, left_out, Counter((int(buckets[row]), name) for row, name in unknown))
 
     @cached_property
@@ -118,14 +150,6 @@ class Tallier:
     @cached_property
     def tree(self) -> Tree:
         return Tree(self.indexer.vocabulary)
-
-    def _usable(self, citations: pa.Table) -> tuple[Array, Counter[str]]:
-        is_labelled = np.asarray(pc.list_value_length(citations["heading_names"])) > 0
-        trained_on = self.indexer.parts[FEATURIZER][0]["trained_on"]
-        is_seen = lookup(trained_on, keys_of(citations["pmid"].to_pylist())) >= 0
-        is_seen &= is_labelled & (not self.include_trained)
-        left_out = Counter(unlabelled=int((~is_labelled).sum()), trained_on=int(is_seen.sum()))
-        return is_labelled & ~is_seen, +left_out
 
     def _citation_sums(
         self, selected: Matrix, ranked: Matrix, gold: Matrix, missed: Array
@@ -151,20 +175,6 @@ class Tallier:
         return sums | {
             f"at{k}": np.bincount(rows, hits & (ranks < k), len(right)) / k for k in RANKS
         }
-
-
-def _judged(assigned: Matrix, gold: Matrix, batch: Batch) -> Matrix:
-    """Drops headings that did not yet exist when a citation was indexed, unless it has them."""
-    years = batch.facts[row_numbers(assigned.indptr), YEAR]
-    is_later = batch.vocabulary.predates(years, assigned.indices)
-    return keep_entries(assigned, ~is_later | values_at(assigned, gold))
-
-
-def _by_bucket(matrix: Matrix, buckets: Array) -> Matrix:
-    rows = buckets[row_numbers(matrix.indptr)]
-    return from_entries(
-        np.ones(matrix.nnz, np.int32), rows, matrix.indices, (BUCKETS, matrix.shape[1])
-    )
 
 
 def _by_group(groups: Array, size: int, *values: Array) -> Array:

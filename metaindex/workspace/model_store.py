@@ -14,8 +14,8 @@ import numpy as np
 
 from metaindex.cache import cache_dir
 from metaindex.errors import InputError, ModelError, SetupError
-from metaindex.formats.io.bundle import bundle_bytes, read_bundle
-from metaindex.model.file import FORMAT_VERSION, ModelFile, write_model
+from metaindex.formats.io.bundle import read_bundle
+from metaindex.model.file import FORMAT_VERSION, ModelFile, save_model
 from metaindex.model.indexer import Indexer, lacking
 from metaindex.workspace import shards, storage
 from metaindex.workspace.model_tables import MODEL_LOG, MODELS
@@ -84,7 +84,7 @@ def model_path(workspace: Workspace, model: str | None = None) -> Path:
         raise SetupError(f"{path.parent}: {cause}; set METAINDEX_CACHE to another folder") from None
     with scratch as folder:
         trained = _assemble(workspace, event, Path(folder))
-        _write(path, _adjusted(workspace, trained, overrides))
+        save_model(path, _adjusted(workspace, trained, overrides))
     return path
 
 
@@ -151,12 +151,3 @@ def _adjusted(workspace: Workspace, model: ModelFile, overrides: bytes) -> Model
         return adjusted(model, wanted, years.get(newest), newest or None)
     except KeyError as error:
         raise lacking(model.manifest["id"], error) from None
-
-
-def _write(path: Path, model: ModelFile) -> None:
-    blocks = (
-        (name, number, np.frombuffer(bundle_bytes(block), np.uint8))
-        for name, own in model.parts.items()
-        for number, block in enumerate(own)
-    )
-    write_model(path, model.manifest, blocks)

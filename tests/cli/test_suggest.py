@@ -12,7 +12,7 @@ from metaindex.cli import app
 from metaindex.errors import InputError, ModelError
 from metaindex.formats.citations.record import Citation
 from metaindex.formats.io.bundle import bundle_bytes
-from metaindex.model.file import FORMAT_VERSION, ModelFile, write_model
+from metaindex.model.file import FORMAT_VERSION, ModelFile, save_model
 from metaindex.model.suggesting import Suggester
 from tests import corpus, invented, tiny
 
@@ -170,7 +170,8 @@ def test_a_file_that_is_not_a_whole_model_is_refused(suggest, model, tmp_path, s
     [({"format": FORMAT_VERSION + 1}, "from a newer metaindex"), ({}, "lacks")],
 )
 def test_a_model_of_another_release_is_refused(suggest, tmp_path, changes, message):
-    write_model(other := tmp_path / "other.metaindex", tiny.trained()[0].manifest | changes, [])
+    other = tmp_path / "other.metaindex"
+    save_model(other, ModelFile(tiny.trained()[0].manifest | changes, {}))
     with pytest.raises(ModelError, match=f"other.metaindex: .*{message}"):
         suggest("--text", TEXT, model=other)
 

@@ -1,6 +1,7 @@
 """Each learner against a plain transcription of its published equations."""
 
 from collections import Counter
+from itertools import pairwise
 from math import exp, log, sqrt
 
 import numpy as np
@@ -16,7 +17,7 @@ from metaindex.methods.paper.baseline import related_weights
 from metaindex.methods.paper.combination import Weights, follow_paths
 from metaindex.methods.paper.naive_bayes import NaiveBayes, NaiveBayesTfidf
 from metaindex.methods.paper.rocchio import Rocchio
-from metaindex.methods.ranker.network import log_odds, train_network
+from metaindex.methods.ranker.network import fill_gradients, log_odds, train_network
 from metaindex.methods.ranker.svm_solver import LANES, train_lanes
 from tests.corpus import topic_ui
 from tests.methods.small import corpus_of, random_corpus
@@ -151,3 +152,31 @@ def test_the_network_recovers_known_probabilities_whatever_the_batch():
     found = log_odds(network, inputs, groups)
     assert np.abs(expit(found) - truth).mean() < 0.02
     assert np.array_equal(found[1001:1004], log_odds(network, inputs[1001:1004], groups[1001:1004]))
+
+
+@pytest.mark.parametrize("sizes", [(5, 4, 1), (5, 6, 3, 1)])
+def test_the_networks_gradients_are_the_slopes_of_its_log_loss(sizes):
+    random = np.random.default_rng(0)
+    inputs, groups = random.normal(size=(30, sizes[0])), random.integers(0, 3, 30, np.int32)
+    labels = random.integers(0, 2, 30).astype(float)
+    network = {"groups": random.normal(size=(3, sizes[1]))}
+    for layer, shape in enumerate(pairwise(sizes)):
+        network[f"weights{layer}"] = random.normal(size=shape)
+        network[f"bias{layer}"] = random.normal(size=(1, shape[1]))
+
+    def loss():
+        output = inputs @ network["weights0"] + network["bias0"] + network["groups"][groups]
+        for layer in range(1, len(sizes) - 1):
+            output = output.clip(min=0) @ network[f"weights{layer}"] + network[f"bias{layer}"]
+        return np.mean(np.logaddexp(0, output[:, 0]) - labels * output[:, 0])
+
+    gradients = {name: np.full_like(values, np.nan) for name, values in network.items()}
+    fill_gradients(network, inputs, groups, labels, gradients)
+    for name, values in network.items():
+        for place in np.ndindex(values.shape):
+            values[place] += 1e-6
+            above = loss()
+            values[place] -= 2e-6
+            below = loss()
+            values[place] += 1e-6
+            assert gradients[name][place] == pytest.approx((above - below) / 2e-6, abs=1e-6)

@@ -29,6 +29,7 @@ from metaindex.methods.ranker.evidence import (
     gather_evidence,
     neighbour_indexing,
 )
+from metaindex.methods.ranker.inputs import Inputs
 from metaindex.methods.ranker.pairs import relay, values_at
 from metaindex.methods.statistics import count_statistics, occurrences
 from metaindex.text.batch import Batch
@@ -113,9 +114,9 @@ class Candidates(Method):
         return {
             **decisions(self.assign({}, _as_scores(evidence.pairs)), rows),
             "citations": rows,
-            "of_pairs": evidence.of_pairs,
-            "of_citations": evidence.of_citations,
-            "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus.parts[0, start:]),
+            **nest("of_pairs", evidence.of_pairs.save()),
+            **nest("of_citations", evidence.of_citations.save()),
+            "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus),
             **pack("pairs", evidence.pairs),
             **pack("vectors", batch.vectors),
             **pack("companions", unpack("companions", statistics)),
@@ -123,7 +124,8 @@ class Candidates(Method):
 
 
 def evidence_in(part: Arrays) -> Evidence:
-    return Evidence(unpack("pairs", part), part["of_pairs"], part["of_citations"])
+    tables = (Inputs.load(under(name, part)) for name in ("of_pairs", "of_citations"))
+    return Evidence(unpack("pairs", part), *tables)
 
 
 def _searchable(corpus: Corpus) -> Arrays:
@@ -157,14 +159,21 @@ def _as_scores(pairs: Matrix) -> Matrix:
 
 
 def _owed_to(
-    evidence: Evidence, neighbours: Neighbours, labels: Matrix, batch: Batch, parts: Array
+    evidence: Evidence, neighbours: Neighbours, labels: Matrix, batch: Batch, corpus: FoldedCorpus
 ) -> Array:
-    """The bit of the fold, if any, whose citations alone made each pair a candidate.
+    """For each pair, `1 << fold` if that fold's citations alone made it a candidate, else 0.
 
     That fold's SVM must not learn from the pair, since without those citations it would not exist.
     """
-    pairs, folds = evidence.pairs, parts[neighbours.rows].astype(np.int32)
-    highest = relay(pairs, neighbours.matrix(1 << folds, len(parts)), labels)[1]
-    lowest = relay(pairs, neighbours.matrix(0.5**folds, len(parts)), labels)[1]
-    is_owed = (highest * lowest == 1) & (values_at(pairs, batch.mentions) == 0)
-    return (highest * (is_owed & ~evidence.is_associated())).astype(np.uint8)
+
+    def largest_among_voters(values: Array) -> Array:
+        """A pair's voters are the neighbours that have its heading. With none, this gives 0."""
+        by_neighbour = neighbours.matrix(values, labels.shape[0])
+        return relay(evidence.pairs, by_neighbour, labels)[1].astype(np.int32)
+
+    folds = corpus.parts[0, corpus.window_start + neighbours.rows].astype(np.int32)
+    last_fold = largest_among_voters(folds + 1) - 1
+    first_fold = corpus.folds - largest_among_voters(corpus.folds - folds)
+    has_other_cause = (values_at(evidence.pairs, batch.mentions) > 0) | evidence.is_associated()
+    is_owed = (first_fold == last_fold) & ~has_other_cause
+    return np.where(is_owed, 1 << first_fold, 0).astype(np.uint8)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from metaindex.arrays import (
-    Array,
     Arrays,
     Matrix,
     keep_entries,
@@ -15,6 +14,7 @@ from metaindex.arrays import (
 )
 from metaindex.mesh.tree import Tree
 from metaindex.methods.corpus import Corpus
+from metaindex.methods.ranker.inputs import Columns
 from metaindex.methods.ranker.pairs import poll, relay
 
 LIKELY = 0.05
@@ -41,21 +41,24 @@ def heading_structure(corpus: Corpus) -> Arrays:
     }
 
 
-def context_columns(estimates: Matrix, companions: Matrix, structure: Arrays) -> list[Array]:
+def context_columns(estimates: Matrix, companions: Matrix, structure: Arrays) -> Columns:
     """Values from 0 to 1 for each entry of `estimates`, which holds probabilities."""
     likely = keep_entries(estimates, estimates.data > LIKELY)
-    columns = [np.log1p(ranks_in_row(estimates), dtype=np.float32) / 5]
-    for follow in (relay, poll):
+    columns = {"rank": np.log1p(ranks_in_row(estimates), dtype=np.float32) / 5}
+    for direction, follow in (("from", relay), ("to", poll)):
         total, peak = follow(estimates, likely, companions)
-        columns += [total / (total + 0.5), np.sqrt(peak)]
-    for name in ("parents", "ancestors"):
-        links = unpack(name, structure)
-        below, above = relay(estimates, likely, links)[0], poll(estimates, likely, links)[1]
-        columns += [np.sqrt(below / 3), np.sqrt(above)]
+        columns[f"sum {direction} companions"] = total / (total + 0.5)
+        columns[f"peak {direction} companions"] = np.sqrt(peak)
+    for below, above in (("children", "parent"), ("descendants", "ancestor")):
+        links = unpack(f"{above}s", structure)
+        columns[f"likely {below}"] = np.sqrt(relay(estimates, likely, links)[0] / 3)
+        columns[f"likeliest {above}"] = np.sqrt(poll(estimates, likely, links)[1])
     return columns
 
 
-def citation_columns(estimates: Matrix, structure: Arrays) -> list[Array]:
+def citation_columns(estimates: Matrix, structure: Arrays) -> Columns:
     """For each citation, how many headings to expect, and the chances of the commonest."""
     expected = estimates @ np.ones(estimates.shape[1], np.float32)
-    return [expected / 30, *np.sqrt(estimates[:, structure["commonest"]].toarray().T)]
+    chances = np.sqrt(estimates[:, structure["commonest"]].toarray().T)
+    commonest = {f"common heading {number}": chance for number, chance in enumerate(chances)}
+    return {"expected headings": expected / 30} | commonest

@@ -3,14 +3,16 @@
 import numpy as np
 
 from metaindex.arrays import Array, Matrix, csr, kernel
+from metaindex.methods.ranker.inputs import Columns
 from metaindex.text.bags import COUNT_MASK, TITLE_BIT
 from metaindex.text.batch import Batch
 
+# In the order of `_measure`'s columns.
 MEASURES = (
-    "in the text",
-    "in the title",
-    "in one sentence",
-    "of the preferred term",
+    "coverage in the text",
+    "coverage in the title",
+    "coverage in one sentence",
+    "coverage of the preferred term",
     "sentences holding a whole term",
     "rarity of what is held",
     "repeats of the rarest stem",
@@ -29,15 +31,15 @@ def covered_headings(batch: Batch) -> Matrix:
     return csr(strengths, headings, bounds, batch.shape[1])
 
 
-def coverage(batch: Batch, pairs: Matrix) -> Array:
-    """A row of MEASURES, each from 0 to 1, for each pair."""
+def coverage(batch: Batch, pairs: Matrix) -> Columns:
+    """Each of MEASURES, for each pair."""
     stems, terms = batch.term_stems, batch.featurizer.analyzer.term_stems
     measures = np.zeros((pairs.nnz, len(MEASURES)), np.float32)
     _measure(
         pairs.indptr, pairs.indices, stems.indptr, stems.indices, stems.data,
         terms["heading_bounds"], terms["bounds"], terms["stems"], terms["rarity"], measures,
     )  # fmt: skip
-    return measures
+    return dict(zip(MEASURES, measures.T, strict=True))
 
 
 @kernel

@@ -9,6 +9,7 @@ from metaindex.arrays import Array, Arrays, Matrix
 from metaindex.methods.base import Rule
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.ranker.method import held_out_above
+from metaindex.methods.ranker.operating_points import RANKER
 from metaindex.text.batch import Batch
 
 
@@ -17,10 +18,10 @@ class StrictRanker(Rule):
     cutoff: float = 0.5
 
     name = "ranker-strict"
-    inputs = ("ranker",)
+    inputs = (RANKER,)
 
     def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
-        return batch.scores["ranker"]
+        return batch.scores[RANKER]
 
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]

@@ -8,25 +8,25 @@ from metaindex.arrays import Array, Arrays, Matrix, keep_entries, pack, pattern,
 from metaindex.methods.kernels.heaps import highest_in_rows
 from metaindex.methods.neighbours import Neighbours
 from metaindex.methods.ranker.coverage import coverage, covered_headings
+from metaindex.methods.ranker.inputs import Columns, Inputs
 from metaindex.methods.ranker.pairs import relay, values_at
 from metaindex.methods.statistics import mention_strengths
 from metaindex.text import analyzer, mentions
 from metaindex.text.batch import Batch
 
 NEIGHBOURS = 60
-ASSOCIATION_COLUMN = 5
 
 
 class Evidence(NamedTuple):
-    """`pairs` holds the candidates. Measurements are bytes: 255 stands for 1."""
+    """`pairs` holds the candidates."""
 
     pairs: Matrix
-    of_pairs: Array
-    of_citations: Array
+    of_pairs: Inputs
+    of_citations: Inputs
 
     def is_associated(self) -> Array:
         """Whether the citation's words alone speak for each pair."""
-        return self.of_pairs[:, ASSOCIATION_COLUMN] >= 30
+        return self.of_pairs.column("association sum") >= 30
 
 
 def gather_evidence(
@@ -48,23 +48,26 @@ def gather_evidence(
     )
     pairs = highest_in_rows(promise, count)
 
-    columns = [_squashed(pairs.data, 0.2)]
+    columns = {"promise": _squashed(pairs.data, 0.2)}
     for size in (3, 12):
-        columns.append(np.sqrt(relay(pairs, _voters(neighbours, size, labels), labels)[0]))
+        nearest = _voters(neighbours, size, labels)
+        columns[f"votes of {size}"] = np.sqrt(relay(pairs, nearest, labels)[0])
     votes, best_vote = relay(pairs, voters, labels)
-    columns += [np.sqrt(votes), _squashed(best_vote, 0.03)]
+    columns |= {"votes": np.sqrt(votes), "best vote": _squashed(best_vote, 0.03)}
     total, peak = relay(pairs, salience, associations)
-    columns += [_squashed(total, 0.5), np.sqrt(peak)]
-    columns.append(np.sqrt(relay(pairs, pattern(salience), associations)[1]))
-    columns += _mention_columns(batch, pairs, strengths, statistics)
-    columns += _local_precision(batch, pairs, voters, votes, indexing)
-    columns += list(coverage(batch, pairs).T)
+    columns |= {"association sum": _squashed(total, 0.5), "association peak": np.sqrt(peak)}
+    columns["strongest association"] = np.sqrt(relay(pairs, pattern(salience), associations)[1])
+    columns |= _mention_columns(batch, pairs, strengths, statistics)
+    columns |= _local_precision(batch, pairs, voters, votes, indexing)
+    columns |= coverage(batch, pairs)
     ages = values_at(pairs, batch.ages)
-    columns += [ages & analyzer.STATED_AGE > 0, ages & analyzer.ESTIMATED_AGE > 0]
-    columns += list(statistics["of_headings"][pairs.indices].T)
-    return Evidence(
-        pairs, as_bytes(columns), as_bytes(_citation_columns(batch, neighbours, labels))
-    )
+    columns["stated age"] = ages & analyzer.STATED_AGE > 0
+    columns["estimated age"] = ages & analyzer.ESTIMATED_AGE > 0
+    # This table is stored in the model, so a column's number says what it is.
+    for number, measure in enumerate(statistics["of_headings"][pairs.indices].T):
+        columns[f"heading measure {number}"] = measure
+    of_citations = _citation_columns(batch, neighbours, labels)
+    return Evidence(pairs, Inputs.of(columns), Inputs.of(of_citations))
 
 
 def _voters(neighbours: Neighbours, count: int, labels: Matrix) -> Matrix:
@@ -83,55 +86,57 @@ def neighbour_indexing(labels: Matrix, found: Matrix) -> Arrays:
 
 def _local_precision(
     batch: Batch, pairs: Matrix, voters: Matrix, votes: Array, indexing: Arrays
-) -> list[Array]:
+) -> Columns:
     """How often the neighbours that mention a heading, or do not, as this one does, have it."""
     mentioned = relay(pairs, voters, unpack("mentioned", indexing))[0]
     confirmed = relay(pairs, voters, unpack("confirmed", indexing))[0]
     if_mentioned = (confirmed + 0.01) / (mentioned + 0.03)
     otherwise = (votes - confirmed) / (1.05 - mentioned)
     alike = np.where(values_at(pairs, batch.mentions) > 0, if_mentioned, otherwise)
-    return [np.sqrt(mentioned), np.sqrt(confirmed), alike]
+    return {
+        "voters that mention": np.sqrt(mentioned),
+        "voters that confirm": np.sqrt(confirmed),
+        "precision among voters": alike,
+    }
 
 
-def _mention_columns(
-    batch: Batch, pairs: Matrix, strengths: Matrix, statistics: Arrays
-) -> list[Array]:
+def _mention_columns(batch: Batch, pairs: Matrix, strengths: Matrix, statistics: Arrays) -> Columns:
     fields = mentions.fields(with_data(pairs, values_at(pairs, batch.mentions)))
-    counts = (mentions.IN_TITLE, mentions.IN_ABSTRACT, mentions.NESTED, mentions.ABBREVIATED)
-    columns = [_squashed(fields[:, field].astype(np.float32), 2) for field in counts]
-    columns += [fields[:, field] / np.float32(255) for field in (mentions.FIRST, mentions.LAST)]
-    columns += [fields[:, mentions.FLAGS] >> bit & 1 for bit in (0, 2, 3, 4)]
-    in_title = fields[:, mentions.FLAGS] & mentions.CONCEPT_IN_TITLE
-    columns.append(_squashed((fields[:, mentions.AS_CONCEPT] + in_title * np.float32(2)), 2))
+    counts, flags = fields.astype(np.float32), fields[:, mentions.FLAGS]
+    as_concept = counts[:, mentions.AS_CONCEPT] + 2 * (flags & mentions.CONCEPT_IN_TITLE)
     cells = pairs.indices * 5 + values_at(pairs, strengths)
-    is_matched = cells % 5 > 0
-    columns.append(np.sqrt(statistics["precision"].ravel()[cells]) * is_matched)
-    columns.append(np.log1p(statistics["matched"].ravel()[cells]) / 10)
-    return columns
+    return {
+        "mentions in title": _squashed(counts[:, mentions.IN_TITLE], 2),
+        "mentions in abstract": _squashed(counts[:, mentions.IN_ABSTRACT], 2),
+        "nested mentions": _squashed(counts[:, mentions.NESTED], 2),
+        "abbreviated mentions": _squashed(counts[:, mentions.ABBREVIATED], 2),
+        "first mention": counts[:, mentions.FIRST] / 255,
+        "last mention": counts[:, mentions.LAST] / 255,
+        "nested in title": flags & mentions.NESTED_IN_TITLE > 0,
+        "preferred term": flags & mentions.PREFERRED > 0,
+        "spelled out": flags & mentions.SPELLED_OUT > 0,
+        "several words": flags & mentions.SEVERAL_WORDS > 0,
+        "mentions as concept": _squashed(as_concept, 2),
+        "mention precision": np.sqrt(statistics["precision"].ravel()[cells]) * (cells % 5 > 0),
+        "mentions in training": np.log1p(statistics["matched"].ravel()[cells]) / 10,
+    }
 
 
-def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> list[Array]:
+def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> Columns:
     facts, nearest = batch.facts, neighbours.nearest(12)
     sizes = labels.indptr[nearest.rows + 1] - labels.indptr[nearest.rows]
-    return [
-        _squashed(facts[:, analyzer.TITLE_WORDS], 12),
-        _squashed(facts[:, analyzer.ABSTRACT_WORDS], 200),
-        facts[:, analyzer.HAS_AGE],
-        np.sqrt(facts[:, analyzer.YOUNGEST] / 120),
-        facts[:, analyzer.OLDEST] / 120,
-        nearest.similarities[:, 0],
-        nearest.similarities.mean(axis=1),
-        (sizes * (nearest.rows >= 0)).mean(axis=1) / 30,
-        _squashed(np.diff(batch.mentions.indptr), 20),
-    ]
+    return {
+        "title words": _squashed(facts[:, analyzer.TITLE_WORDS], 12),
+        "abstract words": _squashed(facts[:, analyzer.ABSTRACT_WORDS], 200),
+        "has age": facts[:, analyzer.HAS_AGE],
+        "youngest age": np.sqrt(facts[:, analyzer.YOUNGEST] / 120),
+        "oldest age": facts[:, analyzer.OLDEST] / 120,
+        "nearest similarity": nearest.similarities[:, 0],
+        "mean similarity": nearest.similarities.mean(axis=1),
+        "neighbours' headings": (sizes * (nearest.rows >= 0)).mean(axis=1) / 30,
+        "headings mentioned": _squashed(np.diff(batch.mentions.indptr), 20),
+    }
 
 
 def _squashed(values: Array, half: float) -> Array:
     return values / (values + half)
-
-
-def as_bytes(columns: list[Array]) -> Array:
-    table = np.empty((len(columns), len(columns[0])), np.uint8)
-    for row, column in zip(table, columns, strict=True):
-        row[:] = np.clip(column * np.float32(255) + np.float32(0.5), 0, 255)
-    return np.ascontiguousarray(table.T)

@@ -29,9 +29,16 @@ from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.plan import Plan, Task
 from metaindex.methods.ranker.candidates import WHOLE, evidence_in
 from metaindex.methods.ranker.context import citation_columns, context_columns, heading_structure
-from metaindex.methods.ranker.evidence import Evidence, as_bytes
+from metaindex.methods.ranker.evidence import Evidence
+from metaindex.methods.ranker.inputs import (
+    Inputs,
+    format_1_names,
+    names_array,
+    names_from,
+    side_by_side,
+)
 from metaindex.methods.ranker.network import log_odds, train_network
-from metaindex.methods.ranker.operating_points import BALANCED, fit_cutoffs
+from metaindex.methods.ranker.operating_points import BALANCED, RANKER, fit_cutoffs
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.ranker.svm import example_parts, held_out_scores
 from metaindex.text.batch import Batch
@@ -42,6 +49,7 @@ MOST_CITATIONS = 120_000
 # Candidates less likely than this after the first network go no further.
 LEAST_ESTIMATE = 0.01
 FIRST_HIDDEN, FIRST_PASSES = (32,), 0.5
+INPUT_NAMES = "input_names"
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Ranker(SharedFoldsMethod):
     hidden: tuple[int, ...] = (128, 32)
     passes: float = 4.0
 
-    name = "ranker"
+    name = RANKER
     inputs = ("candidates", "svm")
     by_heading = False
     reads_all_headings = True
@@ -94,12 +102,13 @@ class Ranker(SharedFoldsMethod):
                 parts.append((unpack("companions", part).copy(), *examples))
 
         def train(
-            examples: list[tuple[Array, Matrix, Array]], hidden: Sequence[int], passes: float
+            examples: list[tuple[Array, Matrix, Inputs]], hidden: Sequence[int], passes: float
         ) -> Arrays:
             columns = [_training_rows(corpus, structure, *example) for example in examples]
             inputs, groups, labels = map(np.concatenate, zip(*columns, strict=True))
             group_count, seed = int(structure["groups"].max()) + 1, corpus.seed
-            return train_network(inputs, groups, labels, group_count, hidden, passes, seed)
+            network = train_network(inputs, groups, labels, group_count, hidden, passes, seed)
+            return network | {INPUT_NAMES: names_array(examples[0][2].names)}
 
         first = train([part[1:] for part in parts], FIRST_HIDDEN, FIRST_PASSES)
         shortlisted = [
@@ -117,40 +126,47 @@ def held_out_above(corpus: FoldedCorpus, cutoffs: Array, headings: Array) -> Mat
     return joined(assigned, headings, corpus)
 
 
-def _first_inputs(evidence: Evidence, svm: Array) -> Array:
+def _first_inputs(evidence: Evidence, svm: Array) -> Inputs:
     svm = np.clip(svm, 1e-4, 1 - 1e-4)
-    from_svm = as_bytes([svm, np.log(svm / (1 - svm)) / 8 + 0.5])
-    of_citations = evidence.of_citations[row_numbers(evidence.pairs.indptr)]
-    return np.hstack([evidence.of_pairs, from_svm, of_citations])
+    from_svm = Inputs.of({"svm score": svm, "svm log odds": np.log(svm / (1 - svm)) / 8 + 0.5})
+    of_citations = evidence.of_citations.take(row_numbers(evidence.pairs.indptr))
+    return side_by_side(evidence.of_pairs, from_svm, of_citations)
 
 
 def _second_inputs(
-    network: Arrays, pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
-) -> tuple[Matrix, Array]:
-    first = log_odds(network, inputs, structure["groups"][pairs.indices])
+    network: Arrays, pairs: Matrix, inputs: Inputs, companions: Matrix, structure: Arrays
+) -> tuple[Matrix, Inputs]:
+    first = _log_odds(network, pairs, inputs, structure)
     kept = sigmoid(first) > LEAST_ESTIMATE
     estimates = keep_entries(with_data(pairs, sigmoid(first)), kept)
-    own = [first[kept] / 10 + 0.5, estimates.data]
-    context = as_bytes(own + context_columns(estimates, companions, structure))
-    shared = as_bytes(citation_columns(estimates, structure))[row_numbers(estimates.indptr)]
-    return estimates, np.hstack([inputs[kept], context, shared])
+    own = {"first log odds": first[kept] / 10 + 0.5, "first estimate": estimates.data}
+    context = Inputs.of(own | context_columns(estimates, companions, structure))
+    shared = Inputs.of(citation_columns(estimates, structure)).take(row_numbers(estimates.indptr))
+    return estimates, side_by_side(inputs.take(kept), context, shared)
 
 
 def _probabilities(
-    networks: Arrays, pairs: Matrix, inputs: Array, companions: Matrix, structure: Arrays
+    networks: Arrays, pairs: Matrix, inputs: Inputs, companions: Matrix, structure: Arrays
 ) -> Matrix:
     pairs, inputs = _second_inputs(under("first", networks), pairs, inputs, companions, structure)
-    groups = structure["groups"][pairs.indices]
-    return with_data(pairs, sigmoid(log_odds(under("second", networks), inputs, groups)))
+    return with_data(pairs, sigmoid(_log_odds(under("second", networks), pairs, inputs, structure)))
+
+
+def _log_odds(network: Arrays, pairs: Matrix, inputs: Inputs, structure: Arrays) -> Array:
+    if INPUT_NAMES in network:
+        names = names_from(network[INPUT_NAMES])
+    else:
+        names = format_1_names(len(network["weights0"]))
+    return log_odds(network, inputs.select(names), structure["groups"][pairs.indices])
 
 
 def _training_rows(
-    corpus: FoldedCorpus, structure: Arrays, rows: Array, pairs: Matrix, inputs: Array
+    corpus: FoldedCorpus, structure: Arrays, rows: Array, pairs: Matrix, inputs: Inputs
 ) -> tuple[Array, Array, Array]:
     labels = values_at(pairs, corpus.labels[rows])
     counted = labels | ~corpus.predates(rows[row_numbers(pairs.indptr)], pairs.indices)
     groups = structure["groups"][pairs.indices]
-    return inputs[counted], groups[counted], labels[counted].astype(np.float32)
+    return inputs.values[counted], groups[counted], labels[counted].astype(np.float32)
 
 
 def _stride(corpus: FoldedCorpus) -> int:
@@ -163,14 +179,15 @@ def _structure(corpus: FoldedCorpus) -> Arrays:
 
 def _part_inputs(
     corpus: FoldedCorpus, number: int, part: Arrays, masks: Sequence[Array]
-) -> Iterator[tuple[Array, Matrix, Array]]:
+) -> Iterator[tuple[Array, Matrix, Inputs]]:
     """For each mask of a part's citations: their rows, candidates and first inputs."""
     pairs, of_pairs, of_citations = evidence_in(part)
     svm = held_out_scores(corpus, number, pairs)
     for chosen in masks:
         kept = chosen[row_numbers(pairs.indptr)]
-        evidence = Evidence(pairs[np.flatnonzero(chosen)], of_pairs[kept], of_citations[chosen])
-        yield part["citations"][chosen], evidence.pairs, _first_inputs(evidence, svm[kept])
+        own_pairs = pairs[np.flatnonzero(chosen)]
+        evidence = Evidence(own_pairs, of_pairs.take(kept), of_citations.take(chosen))
+        yield part["citations"][chosen], own_pairs, _first_inputs(evidence, svm[kept])
 
 
 def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:

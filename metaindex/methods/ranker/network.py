@@ -43,15 +43,8 @@ def train_network(
         if len(order) < STEP_ROWS:
             order = random.permutation(len(inputs))
         rows, order = order[:STEP_ROWS], order[STEP_ROWS:]
-        layers = _forward(network, (inputs[rows] - mean) * scale, groups[rows])
-        error = (sigmoid(layers.pop()) - labels[rows, None]) / np.float32(len(rows))
-        for layer in range(len(hidden), -1, -1):
-            np.matmul(layers[layer].T, error, out=gradients[f"weights{layer}"])
-            error.sum(axis=0, out=gradients[f"bias{layer}"][0])
-            if layer:
-                error = np.dot(error, network[f"weights{layer}"].T)
-                error *= layers[layer] > 0
-        _sum_by_group(error, groups[rows], gradients["groups"])
+        scaled = (inputs[rows] - mean) * scale
+        fill_gradients(network, scaled, groups[rows], labels[rows], gradients)
         rate = PEAK_RATE * min((step + 1) / 50, 1) * (1 - step / steps)
         _adam_step(values, gradient, moments, rate, step + 1)
 
@@ -59,6 +52,21 @@ def train_network(
     network["weights0"] *= scale[:, None]
     network["bias0"] -= mean @ network["weights0"]
     return network
+
+
+def fill_gradients(
+    network: Arrays, inputs: Array, groups: Array, labels: Array, gradients: Arrays
+) -> None:
+    """The slope of the mean log loss along each of the network's values, by backpropagation."""
+    *layers, output = _forward(network, inputs, groups)
+    error = (sigmoid(output) - labels[:, None]) / np.float32(len(labels))
+    for layer in reversed(range(len(layers))):
+        np.matmul(layers[layer].T, error, out=gradients[f"weights{layer}"])
+        error.sum(axis=0, out=gradients[f"bias{layer}"][0])
+        if layer:
+            error = np.dot(error, network[f"weights{layer}"].T)
+            error *= layers[layer] > 0
+    _sum_by_group(error, groups, gradients["groups"])
 
 
 def log_odds(network: Arrays, inputs: Array, groups: Array) -> Array:
@@ -76,7 +84,7 @@ def log_odds(network: Arrays, inputs: Array, groups: Array) -> Array:
 
 def _forward(network: Arrays, inputs: Array, groups: Array) -> list[Array]:
     layers = [inputs]
-    depth = len(network) // 2
+    depth = sum(name.startswith("weights") for name in network)
     for layer in range(depth):
         output = layers[-1] @ network[f"weights{layer}"]
         output += network[f"bias{layer}"]

@@ -5,6 +5,8 @@ import numpy as np
 from metaindex.arrays import Array, Arrays, Matrix, keep_columns
 from metaindex.methods.ranker.pairs import values_at
 
+# The name of the one method that has operating points.
+RANKER = "ranker"
 BALANCED = "balanced"
 # Each point has the cut-off of best F at its beta.
 BETAS = {"precise": 0.5, BALANCED: 1.0, "broad": 2.0}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -40,8 +41,25 @@ BLOCKS = "svm/blocks"
 # Scores are sigmoid(2 * margin + SHIFT). The margin of best F is below zero, as the loss favours
 # the larger class, and the shift brings it to a half.
 SHIFT = 0.7
-# Flags of an example for a heading. Its low byte is the fold that the candidate is owed to.
-CANDIDATE, POSITIVE = 1 << 8, 1 << 9
+# Flags of an example for a heading. The low byte has the bit of the fold that it is owed to.
+OWED_TO, CANDIDATE, POSITIVE = 0xFF, 1 << 8, 1 << 9
+ALL_LANES = (1 << LANES) - 1
+
+
+class Examples(NamedTuple):
+    """What a block of headings learns from. Each array has a value for each entry of `flags`."""
+
+    # A row for each heading, and a column for each citation of `example_parts`, end to end.
+    flags: Matrix
+    headings: Array
+    # The citation's row in the corpus, and the fold that holds it out.
+    rows: Array
+    folds: Array
+    # False for a copy of a citation with fields removed, which is scored but never learned from.
+    is_whole: Array
+
+    def have(self, flag: int) -> Array:
+        return self.flags.data & flag > 0
 
 
 @dataclass
@@ -101,38 +119,52 @@ class Svm(SharedFoldsMethod):
         return BLOCKS
 
     def _train(self, headings: Array, corpus: FoldedCorpus) -> Arrays:
-        examples = corpus.store.stacked("svm-examples", _example_pieces(corpus))
-        rows, part_ends = examples["citations"], examples["part_end"]
-        in_each_part = headings[:, None] + corpus.labels.shape[1] * np.arange(len(part_ends))
-        runs = unpack_rows("entries", examples, in_each_part.ravel())
-        entries = csr(runs.data, runs.indices, runs.indptr[:: len(part_ends)].copy(), len(rows))
-        own_rows, own_headings = rows[entries.indices], headings[row_numbers(entries.indptr)]
-        own_lanes, is_positive = corpus.parts[0][own_rows], entries.data & POSITIVE > 0
-        lanes_off = 1 << own_lanes | entries.data.astype(np.uint8) * ~is_positive
-        is_silent = ~is_positive & corpus.predates(own_rows, own_headings)
-        is_whole = entries.indices < len(corpus)
-        lanes_off[is_silent | ~is_whole] = (1 << LANES) - 1
-        vectors, width = under("vectors", examples), int(examples["vectors.columns"][0])
+        stacked = corpus.store.stacked("svm-examples", _example_pieces(corpus))
+        examples = _examples_of(headings, stacked, corpus)
+        vectors, width = under("vectors", stacked), int(stacked["vectors.columns"][0])
+        signs = np.where(examples.have(POSITIVE), 1, -1).astype(np.float32)
         margins, weights, columns, bounds = train_headings(
-            vectors["indptr"], vectors["indices"], vectors["data"], width, entries.indptr,
-            entries.indices, np.where(is_positive, 1, -1).astype(np.float32), lanes_off, own_lanes,
-            headings.astype(np.int64) + corpus.seed, float(self.penalty), self.passes,
-            float(self.least_weight),
+            vectors["indptr"], vectors["indices"], vectors["data"], width,
+            examples.flags.indptr, examples.flags.indices, signs, _lanes_off(examples, corpus),
+            examples.folds, headings.astype(np.int64) + corpus.seed,
+            float(self.penalty), self.passes, float(self.least_weight),
         )  # fmt: skip
         stored = csr(weights, columns, bounds, width + 1)
         stored.sort_indices()
+        # Rounded as they are stored, so that these decisions agree with `held_out_scores`.
         margins = margins.astype(np.float16).astype(np.float32)
-        is_candidate = entries.data & CANDIDATE > 0
-        assigned = is_candidate & is_whole & (_as_scores(margins) >= self.cutoff)
-        by_example = keep_entries(with_data(entries, margins), is_candidate).tocsc()
+        is_candidate = examples.have(CANDIDATE)
+        assigned = is_candidate & examples.is_whole & (_as_scores(margins) >= self.cutoff)
+        by_citation = keep_entries(with_data(examples.flags, margins), is_candidate).tocsc()
         return {
             **pack("weights", stored),
             "learned": headings,
-            "rows": own_rows[assigned].astype(np.int32),
-            "headings": own_headings[assigned].astype(np.int32),
-            "margins": by_example.data.astype(np.float16),
-            "part_bounds": by_example.indptr[np.append(0, part_ends)],
+            "rows": examples.rows[assigned].astype(np.int32),
+            "headings": examples.headings[assigned].astype(np.int32),
+            "margins": by_citation.data.astype(np.float16),
+            "part_bounds": by_citation.indptr[np.append(0, stacked["part_end"])],
         }
+
+
+def _examples_of(headings: Array, stacked: Arrays, corpus: FoldedCorpus) -> Examples:
+    """`stacked` has a row for each part and heading. Each heading's rows are joined into one."""
+    part_count, citations = len(stacked["part_end"]), stacked["citations"]
+    in_each_part = headings[:, None] + corpus.labels.shape[1] * np.arange(part_count)
+    runs = unpack_rows("entries", stacked, in_each_part.ravel())
+    flags = csr(runs.data, runs.indices, runs.indptr[::part_count].copy(), len(citations))
+    rows, is_whole = citations[flags.indices], flags.indices < len(corpus)
+    own_headings = headings[row_numbers(flags.indptr)]
+    return Examples(flags, own_headings, rows, corpus.parts[0][rows], is_whole)
+
+
+def _lanes_off(examples: Examples, corpus: FoldedCorpus) -> Array:
+    """For each example, the bits of the folds whose SVM must not learn from it."""
+    is_negative = ~examples.have(POSITIVE)
+    owed_to = (examples.flags.data & OWED_TO).astype(np.uint8)
+    lanes_off = (1 << examples.folds) | (owed_to * is_negative)
+    says_nothing = is_negative & corpus.predates(examples.rows, examples.headings)
+    lanes_off[says_nothing | ~examples.is_whole] = ALL_LANES
+    return lanes_off
 
 
 def example_parts(corpus: FoldedCorpus) -> Iterator[Arrays]:
@@ -141,7 +173,8 @@ def example_parts(corpus: FoldedCorpus) -> Iterator[Arrays]:
 
 def held_out_scores(corpus: FoldedCorpus, part: int, pairs: Matrix) -> Array:
     """For the pairs of one of `example_parts`, from the SVMs that were trained without its fold."""
-    # Headings that no block learned sort last.
+    # Each block's margins are in the order of the part's pairs, so a stable sort of the pairs by
+    # block lines them up. Headings that no block learned sort last.
     owners, found = np.full(pairs.shape[1], -1).astype(np.uint16), []
     for number, block in enumerate(corpus.store.results(BLOCKS)):
         owners[block["learned"]] = number

@@ -8,16 +8,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_type
 
 from metaindex.formats.citations.record import BATCH_SIZE
-from metaindex.formats.io.bundle import bundle_bytes
 from metaindex.model.columns import HEADINGS, headings_column
-from metaindex.model.file import write_model
+from metaindex.model.file import ModelFile, save_model
 from metaindex.model.indexer import Indexer
 from metaindex.pipeline.spark.shipping import Shipment, local_file
 
@@ -31,12 +29,7 @@ def private_copy(indexer: Indexer) -> Path:
     folder = tempfile.mkdtemp(prefix="metaindex-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     path = Path(folder, f"{uuid.uuid4().hex}.metaindex")
-    blocks = (
-        (part, number, np.frombuffer(bundle_bytes(arrays), np.uint8))
-        for part, own in indexer.parts.items()
-        for number, arrays in enumerate(own)
-    )
-    write_model(path, indexer.manifest, blocks)
+    save_model(path, ModelFile(indexer.manifest, indexer.parts))
     return path
 
 
