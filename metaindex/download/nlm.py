@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 from metaindex.download.transfer import (
     DownloadError,
     NotFoundError,
-    PassingError,
     fetch_file,
     read_page,
     shown,
@@ -24,6 +23,7 @@ from metaindex.errors import InputError
 from metaindex.formats.io.streams import GZIP_MAGIC, open_bytes
 from metaindex.formats.vocabularies.mesh import read_mesh
 from metaindex.progress import note, step
+from metaindex.retries import PassingError
 from metaindex.workspace.locks import WorkspaceBusyError
 
 NLM_FOLDERS = {

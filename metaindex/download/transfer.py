@@ -1,6 +1,5 @@
 """Fetches one page or file over HTTP, with retries and resuming. A file appears only when whole."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -8,10 +7,10 @@ from typing import TypeVar
 import httpx
 
 from metaindex.errors import MetaindexError
+from metaindex.retries import PassingError, retried
 
 ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 1.0
-LONGEST_PAUSE_SECONDS = 120.0
 MAX_PAGE_BYTES = 16 << 20
 PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
@@ -26,36 +25,29 @@ class NotFoundError(DownloadError):
     """The server has no such file."""
 
 
-class PassingError(DownloadError):
-    """Another attempt may succeed."""
-
-    pause = 0.0
-
-
 def shown(url: httpx.URL) -> str:
     """The URL without a password or token."""
     return str(url.copy_with(userinfo=b"", query=None))
 
 
 def with_retries(url: httpx.URL, attempt: Callable[[], T]) -> T:
-    for number in range(ATTEMPTS):
+    def once() -> T:
         try:
             return attempt()
-        except (httpx.RequestError, PassingError) as error:
-            cause = str(error) or type(error).__name__
-            pause = max(FIRST_PAUSE_SECONDS * 2**number, getattr(error, "pause", 0))
-        if number + 1 < ATTEMPTS:
-            time.sleep(min(pause, LONGEST_PAUSE_SECONDS))
-    raise DownloadError(f"{shown(url)}: {cause} (tried {ATTEMPTS} times)")
+        except httpx.RequestError as error:
+            raise PassingError(str(error) or type(error).__name__) from None
+
+    try:
+        return retried(once, ATTEMPTS, FIRST_PAUSE_SECONDS)
+    except PassingError as error:
+        raise DownloadError(f"{shown(url)}: {error} (tried {ATTEMPTS} times)") from None
 
 
 def _check_status(response: httpx.Response) -> None:
     answer = f"the server answered {response.status_code} {response.reason_phrase}"
     if response.status_code in PASSING_STATUSES:
-        error = PassingError(answer)
         asked = response.headers.get("Retry-After", "")
-        error.pause = float(asked) if asked.isdecimal() else 0.0
-        raise error
+        raise PassingError(answer, float(asked) if asked.isdecimal() else 0.0)
     if not response.is_success:
         kind = NotFoundError if response.status_code == httpx.codes.NOT_FOUND else DownloadError
         raise kind(f"{shown(response.url)}: {answer}")

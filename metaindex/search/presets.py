@@ -9,15 +9,12 @@ from pathlib import Path
 
 from metaindex.errors import InputError
 from metaindex.formats.search.documents import ABSTRACTS, TRIALS
-from metaindex.progress import note
 from metaindex.search.query import default, paper
 from metaindex.search.query.expansion import Expansion
 from metaindex.search.query.plan import Plan
 
 DEFAULT = "default"
 SHIPPED = Path(__file__).with_name("weights")
-# Only the first release's default had it, for both tasks.
-FIRST_RELEASE_CLAUSE = "every gene/anywhere"
 
 
 @dataclass(frozen=True)
@@ -31,15 +28,9 @@ class Preset:
 
     @cached_property
     def _stored(self) -> dict[str, float] | None:
-        shipped = SHIPPED / f"{self.task}-{self.name}.json"
-        if self.weights_file is None:
-            return _read_weights(shipped, self) if self.is_tuned else None
-        given = _read_weights(self.weights_file, self)
-        if self.name != DEFAULT or FIRST_RELEASE_CLAUSE not in given:
-            return given
-        advice = "new clauses take their shipped weights until you run `metaindex search tune`"
-        note(f"{self.weights_file} is from an earlier release; {advice}")
-        return {name: given.get(name, w) for name, w in _read_weights(shipped, self).items()}
+        if self.weights_file is None and not self.is_tuned:
+            return None
+        return _read_weights(self.weights_file or SHIPPED / f"{self.task}-{self.name}.json", self)
 
     def weights(self, plan: Plan) -> dict[str, float]:
         if self._stored is None:

@@ -1,4 +1,4 @@
-"""What the default learns from the collection, and what it makes of an earlier release's files."""
+"""What the default learns from the collection."""
 
 import json
 import shutil
@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from metaindex.errors import InputError, WorkspaceError
+from metaindex.errors import WorkspaceError
 from metaindex.search.index import mining, store
 from metaindex.search.language.analysis import phrase
 from metaindex.search.language.knowledge import Concept, Knowledge, write_knowledge
 from metaindex.search.patient import Patient
-from metaindex.search.presets import SHIPPED, find_presets
 from metaindex.search.query.default import FOCUS_ON_TOPIC
 from metaindex.search.query.expansion import expand
 from metaindex.search.query.widening import FEW_SUBTYPES, widened
@@ -122,25 +121,9 @@ def test_too_many_sightings_lose_the_rarest(monkeypatch):
     assert total == {"a": 3, "b": 5}
 
 
-def test_an_index_with_nothing_mined_answers_and_a_damaged_one_says_so(embedded, tmp_path):
+def test_a_damaged_index_says_so(embedded, tmp_path):
     copy = shutil.copytree(embedded, tmp_path / "w")
     (mined,) = Path(copy).rglob(store.MINED)
     mined.write_text("not a database")
     with pytest.raises(WorkspaceError, match="the index is damaged"):
         Searcher(copy)
-    mined.unlink()
-    assert next(iter(results(Searcher(copy), "abstracts", *BRAF))) == "1"
-
-
-def test_the_first_releases_weights_still_apply(embedded, tmp_path, capsys):
-    def weights(given):
-        path = tmp_path / "weights.json"
-        path.write_text(json.dumps({"preset": "default", "task": "trials", "weights": given}))
-        (preset,) = find_presets("default", "trials", path)
-        return preset.weights(preset.plan(Searcher(embedded).expand(Patient.parse(*BRAF), preset)))
-
-    shipped = json.loads((SHIPPED / "trials-default.json").read_text())["weights"]
-    assert weights({"gene/text": 9, "every gene/anywhere": 1}) == shipped | {"gene/text": 9}
-    assert "earlier release" in capsys.readouterr().err
-    with pytest.raises(InputError, match="missing or unknown"):
-        weights({"gene/text": 9})

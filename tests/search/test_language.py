@@ -7,8 +7,8 @@ from metaindex.search.language.abbreviations import rewritten
 from metaindex.search.language.analysis import phrase
 from metaindex.search.language.criteria import split_criteria
 from metaindex.search.language.findings import Finding, parse_gene_field
-from metaindex.search.language.negation import negated
 from metaindex.search.patient import Patient, eligibility
+from metaindex.text.negation import negated
 from metaindex.text.tokens import tokenize
 
 

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import httpx
 import pytest
 
 from metaindex.errors import InputError
@@ -78,6 +79,43 @@ def test_back_pressure_resends_only_what_was_turned_away():
     assert requests == ["abc", "abc", "b"]
 
 
+@pytest.mark.parametrize(
+    "busy",
+    [
+        {"status": 429, "error": {"type": "rejected_execution_exception"}},
+        {"_shards": {"failures": [{"reason": {"type": "es_rejected_execution_exception"}}]}},
+    ],
+)
+def test_searches_that_were_turned_away_are_sent_again(busy):
+    requests = []
+
+    def answer(_, lines):
+        requests.append([line["query"]["term"]["title"] for line in lines[1::2]])
+        whole = {"timed_out": False, "_shards": {"failed": 0}}
+        responses = [whole | {"hits": {"total": {"value": len(word)}}} for word in requests[-1]]
+        return 200, {"responses": [busy, responses[1]] if len(requests) == 1 else responses}
+
+    with stand_in(answer) as url, closing(Connection(Address.of(url))) as opened:
+        engine = server.ServerEngine(opened, "index", 9)
+        assert engine.frequencies([("title", "a"), ("title", "bb")]) == [1, 2]
+    assert requests == [["a", "bb"], ["a"]]
+
+
+def test_an_index_is_created_even_if_the_first_answer_was_lost(server_url, monkeypatch):
+    statuses, send = [], Connection._send
+
+    def through_a_gateway(*arguments, **options):
+        response = send(*arguments, **options)
+        statuses.append(response.status_code)
+        return httpx.Response(504) if len(statuses) == 1 else response
+
+    monkeypatch.setattr(Connection, "_send", through_a_gateway)
+    with closing(Connection(Address.of(server_url))) as opened:
+        server.create_index(opened, "metaindex-twice", "trials", 1)
+        server.delete_index(opened, "metaindex-twice")
+    assert statuses == [200, 400, 200]
+
+
 def test_a_server_that_stays_busy_is_an_error():
     with stand_in(lambda *_: (429, {"error": "busy"})) as url, pytest.raises(ServerError):
         load(Address.of(url))
@@ -95,12 +133,13 @@ def test_tls_and_credentials(tmp_path, monkeypatch):
 
     def answer(headers, _):
         seen.append(headers["Authorization"])
-        return (200, {"items": [{"index": {}}] * 2}) if seen[-1] else (401, {})
+        refusal = {"error": {"type": "security_exception", "reason": "no right to [refresh]"}}
+        return (200, {"items": [{"index": {}}] * 2}) if seen[-1] else (403, refusal)
 
     with stand_in(answer, tls) as url:
         with pytest.raises(ServerError, match="--ca-file"):
             load(Address.of(url))
-        with pytest.raises(ServerError, match="access denied"):
+        with pytest.raises(ServerError, match=r"access denied.*no right to \[refresh\]"):
             load(Address.of(url, certificate.read_text()))
         address = Address.of(url.replace("//", "//ann:secret@"), certificate.read_text())
         load(address)

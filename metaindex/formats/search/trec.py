@@ -12,7 +12,6 @@ from metaindex.formats.io.streams import open_bytes
 from metaindex.formats.io.xml import iter_records, text_of
 
 SEPARATOR = re.compile(r"[\s,;]+")
-UNSAMPLED = -1
 
 # Both go by topic and then by document.
 Run = dict[str, dict[str, float]]

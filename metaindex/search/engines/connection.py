@@ -1,15 +1,15 @@
 """Requests to an Elasticsearch or OpenSearch cluster, with TLS, credentials and retries."""
 
 import os
-import random
 import ssl
-import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
 
 from metaindex.errors import InputError, MetaindexError
+from metaindex.retries import PassingError, retried
 
 USER, PASSWORD = "METAINDEX_SEARCH_USER", "METAINDEX_SEARCH_PASSWORD"
 API_KEY = "METAINDEX_SEARCH_API_KEY"
@@ -18,6 +18,10 @@ BUSY = (429, 502, 503, 504)
 TIMEOUT = httpx.Timeout(120, connect=10)
 # The pauses double, so a busy cluster gets about two minutes to recover.
 FIRST_PAUSE_SECONDS, ATTEMPTS = 0.25, 10
+# A request may take two minutes to time out, so silence gets fewer attempts.
+UNANSWERED_ATTEMPTS = 3
+
+Json = dict[str, Any]
 
 
 class ServerError(MetaindexError):
@@ -51,11 +55,6 @@ class Address:
         return address
 
 
-def pause(attempt: int) -> None:
-    # The jitter keeps executors from coming back all at once.
-    time.sleep(FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1.5))
-
-
 class Connection:
     def __init__(self, address: Address) -> None:
         self.url = address.url
@@ -72,40 +71,78 @@ class Connection:
     def close(self) -> None:
         self._client.close()
 
-    def send_lines(self, path: str, lines: list[str]) -> Any:
-        content = ("\n".join(lines) + "\n").encode()
-        headers = {"Content-Type": "application/x-ndjson"}
-        return self.request("POST", path, content=content, headers=headers)
+    def send_each(
+        self,
+        path: str,
+        requests: Sequence[tuple[str, str]],
+        answers_in: Callable[[Json], list[Json]],
+    ) -> list[Json]:
+        """Posts pairs of lines, and gives each pair's answer.
 
-    def request(self, method: str, path: str, **options: Any) -> Any:
+        A busy cluster answers 200 and turns away single pairs, so those are sent again.
+        """
+        answers: list[Json] = [{} for _ in requests]
+        waiting = list(range(len(requests)))
+
+        def attempt() -> None:
+            content = "".join(f"{line}\n" for at in waiting for line in requests[at]).encode()
+            headers = {"Content-Type": "application/x-ndjson"}
+            answer = self._answer(self._send("POST", path, content=content, headers=headers))
+            for at, own in zip(waiting, answers_in(answer), strict=True):
+                answers[at] = own
+            waiting[:] = [at for at in waiting if answers[at].get("status") in BUSY]
+            if waiting:
+                raise PassingError(cause_of(answers[waiting[0]]))
+
+        if requests:
+            self._patiently(attempt)
+        return answers
+
+    def request(self, method: str, path: str, **options: Any) -> Json:
         """Waits and tries again while the server is busy or drops the connection."""
-        for attempt in range(ATTEMPTS):
-            is_last = attempt == ATTEMPTS - 1
+        return self._patiently(lambda: self._answer(self._send(method, path, **options)))
+
+    def _patiently(self, attempt: Callable[[], Any]) -> Any:
+        try:
+            return retried(attempt, ATTEMPTS, FIRST_PAUSE_SECONDS)
+        except PassingError as error:
+            raise ServerError(f"{self.url}: still busy after {ATTEMPTS} tries: {error}") from None
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        def attempt() -> httpx.Response:
             try:
-                response = self._client.request(method, path, **options)
-                if response.status_code not in BUSY or is_last:
-                    break
+                return self._client.request(method, path, **options)
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                raise
             except httpx.TransportError as error:
-                never_connected = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                if never_connected or attempt >= 2:
-                    hint = "; name its CA with --ca-file" if "CERTIFICATE" in str(error) else ""
-                    raise ServerError(f"{self.url}: no answer ({error}){hint}") from None
-            pause(attempt)
-        if response.status_code in (401, 403):
-            advice = f"set {USER} and {PASSWORD}, or {API_KEY}"
-            raise ServerError(f"{self.url}: access denied ({response.status_code}); {advice}")
+                raise PassingError(str(error)) from None
+
+        try:
+            return retried(attempt, UNANSWERED_ATTEMPTS, FIRST_PAUSE_SECONDS)
+        except (httpx.TransportError, PassingError) as error:
+            hint = "; name its CA with --ca-file" if "CERTIFICATE" in str(error) else ""
+            raise ServerError(f"{self.url}: no answer ({error}){hint}") from None
+
+    def _answer(self, response: httpx.Response) -> Json:
         try:
             answer = response.json()
         except ValueError:
             answer = None
-        if not isinstance(answer, dict):
-            raise ServerError(f"{self.url}: HTTP {response.status_code}, and no search server's")
-        if not response.is_success:
-            raise ServerError(f"{self.url}: HTTP {response.status_code}: {cause_of(answer)}")
-        return answer
+        status = f"HTTP {response.status_code}"
+        if isinstance(answer, dict):
+            if response.is_success:
+                return answer
+            status += f": {cause_of(answer)}" * bool(answer)
+        if response.status_code in BUSY:
+            raise PassingError(status)
+        if response.status_code in (401, 403):
+            advice = f"set {USER} and {PASSWORD}, or {API_KEY}, to a user who has that right"
+            raise ServerError(f"{self.url}: access denied ({status}); {advice}")
+        stranger = "" if isinstance(answer, dict) else ", and no search server's"
+        raise ServerError(f"{self.url}: {status}{stranger}")
 
 
-def cause_of(answer: dict[str, Any]) -> str:
+def cause_of(answer: Json) -> str:
     error = answer.get("error", answer)
     if isinstance(error, dict):
         error = (error.get("root_cause") or [error])[0]

@@ -4,24 +4,16 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 from metaindex.search.engines import Hits
-from metaindex.search.engines.connection import (
-    ATTEMPTS,
-    BUSY,
-    Connection,
-    ServerError,
-    cause_of,
-    pause,
-)
+from metaindex.search.engines.connection import Connection, Json, ServerError, cause_of
 from metaindex.search.index.fields import ID, NUMBER_FIELDS, RECORD, TERM_FIELDS
 from metaindex.search.query import tree
 
 BULK_CHARACTERS = 4 << 20
 DOCUMENTS_A_SHARD = 5_000_000
-
-Json = dict[str, Any]
+# A shard that turns a search away fails with this, inside an answer of status 200.
+REJECTED = "rejected_execution_exception"
 
 
 def create_index(connection: Connection, name: str, task: str, documents: int) -> None:
@@ -35,22 +27,32 @@ def create_index(connection: Connection, name: str, task: str, documents: int) -
     shards = 1 + documents // DOCUMENTS_A_SHARD
     settings = {"number_of_shards": shards, "number_of_replicas": 0, "refresh_interval": "-1"}
     mappings = {"dynamic": "strict", "_source": {"includes": [RECORD]}, "properties": properties}
-    connection.request("PUT", name, json={"settings": settings, "mappings": mappings})
+    try:
+        connection.request("PUT", name, json={"settings": settings, "mappings": mappings})
+    except ServerError as error:
+        # The name is this run's own, so an attempt whose answer was lost must have made it.
+        if "resource_already_exists_exception" not in str(error):
+            raise
 
 
 def load(connection: Connection, name: str, documents: Iterable[Json]) -> None:
-    """Sends again whatever the cluster was too busy for. Any other refusal is an error."""
-    for pending in _chunks(documents):
-        for attempt in range(ATTEMPTS):
-            lines = [line for pair in pending for line in pair]
-            items = [i["index"] for i in connection.send_lines(f"{name}/_bulk", lines)["items"]]
-            failed = [(p, item) for p, item in zip(pending, items, strict=True) if "error" in item]
-            for _, item in failed:
-                if item["status"] not in BUSY or attempt == ATTEMPTS - 1:
-                    raise ServerError(f"{connection.url}: refused {item['_id']}: {cause_of(item)}")
-            if not (pending := [pair for pair, _ in failed]):
-                break
-            pause(attempt)
+    for chunk in _chunks(documents):
+        for item in connection.send_each(f"{name}/_bulk", chunk, _bulk_answers):
+            if "error" in item:
+                raise ServerError(f"{connection.url}: refused {item['_id']}: {cause_of(item)}")
+
+
+def _bulk_answers(answer: Json) -> list[Json]:
+    return [item["index"] for item in answer["items"]]
+
+
+def _search_answers(answer: Json) -> list[Json]:
+    """A search that a busy shard turned away counts as turned away."""
+    for response in answer["responses"]:
+        for failure in response.get("_shards", {}).get("failures", ()):
+            if failure["reason"]["type"].endswith(REJECTED):
+                response |= {"status": 429, "error": failure["reason"]}
+    return answer["responses"]
 
 
 def _chunks(documents: Iterable[Json]) -> Iterator[list[tuple[str, str]]]:
@@ -105,10 +107,8 @@ class ServerEngine:
         return [[(hit["_id"], hit["_score"]) for hit in hits["hits"]] for hits in answers]
 
     def _ask(self, bodies: Iterable[Json], header: Json | None = None) -> list[Json]:
-        lines = [json.dumps(line) for body in bodies for line in (header or {}, body)]
-        if not lines:
-            return []
-        answers = self._connection.send_lines(f"{self._name}/_msearch", lines)["responses"]
+        requests = [(json.dumps(header or {}), json.dumps(body)) for body in bodies]
+        answers = self._connection.send_each(f"{self._name}/_msearch", requests, _search_answers)
         for answer in answers:
             if "error" in answer or answer["timed_out"] or answer["_shards"]["failed"]:
                 cause = cause_of(answer) if "error" in answer else "only some shards answered"

@@ -101,10 +101,10 @@ def _usual_meanings(
 
 
 class Mined:
-    """Knows nothing for an index that has no such file."""
+    """Reads what `write_mined` stored."""
 
     def __init__(self, path: Path) -> None:
-        self._database = open_database(path, "drugs") if path.exists() else None
+        self._database = open_database(path, "drugs")
 
     def meaning(self, acronym: Words) -> Words:
         rows = self._among("select long from acronyms where short", [" ".join(acronym)])
@@ -123,7 +123,5 @@ class Mined:
         return {tuple(drug.split()): share for share, drug in sorted(rows)}
 
     def _among(self, query: str, values: Sequence[str]) -> list[Any]:
-        if self._database is None:
-            return []
         among = f"{query} in (select value from json_each(?))"
         return self._database.execute(among, (json.dumps(values),)).fetchall()

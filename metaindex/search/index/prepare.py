@@ -18,8 +18,8 @@ from metaindex.search.language.abbreviations import CANCER_WORD, NAMED_AFTER_CAN
 from metaindex.search.language.analysis import Analysis, phrase, phrases
 from metaindex.search.language.criteria import split_criteria
 from metaindex.search.language.knowledge import GENE, GENERIC_STEMS, MESH, Concept
-from metaindex.search.language.negation import negated
 from metaindex.search.ranking import focus
+from metaindex.text.negation import negated
 
 DRUG = re.compile(DRUG_STEM)
 NOT_STORED = ("version", "deleted", "place", "problem", "heading_uis", "heading_names")

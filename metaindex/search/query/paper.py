@@ -13,7 +13,6 @@ from metaindex.search.query.plan import Plan, admitting
 from metaindex.search.query.tree import Best, Every, Phrase, Query, Ranked, Tags, any_of
 
 KEYWORDS = ("disease", "gene", "variant", "description", "sex")
-SYNONYMS = ("disease synonyms", "gene synonyms")
 
 
 def abstracts(expansion: Expansion, synonyms: bool = False, extra: str | None = None) -> Plan:

@@ -11,8 +11,8 @@ from metaindex.formats.search.documents import Document
 from metaindex.search.language.abbreviations import GENE_RUN
 from metaindex.search.language.analysis import Analysis, Words
 from metaindex.search.language.criteria import split_criteria
-from metaindex.search.language.negation import negated
 from metaindex.search.query.expansion import Expansion
+from metaindex.text.negation import negated
 
 DISEASE, GENE, VARIANT = "disease", "gene", "variant"
 WORTH = {DISEASE: 1, GENE: 2, VARIANT: 3}
