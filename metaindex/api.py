@@ -1,27 +1,33 @@
-"""The Python interface: load a model, and index texts, Arrow tables or Spark DataFrames."""
+"""The Python interface: load a model, and index texts, or pandas, Arrow or Spark tables."""
 
+import datetime
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import pyarrow as pa
 
 from metaindex.errors import InputError
 from metaindex.formats.citations.plain import citation_from_text
 from metaindex.formats.citations.record import Citation, with_text, within_limit
+from metaindex.formats.io.values import as_detail
 from metaindex.formats.results.suggestions import Heading, Suggestion
 from metaindex.model import indexer as core
-from metaindex.model.columns import HEADINGS, headings_column, match_columns
+from metaindex.model.columns import HEADINGS, check_new_column, headings_column, match_columns
 from metaindex.model.explaining import Explainer
 from metaindex.model.parallel import map_in_order, single_threaded_blas
 from metaindex.model.suggesting import RECORDS_AT_ONCE, Suggester
 from metaindex.workspace.opening import open_model
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import DataFrame
 
 Point = Literal["precise", "balanced", "broad"]
+Table = TypeVar("Table", pa.Table, "pd.DataFrame")
+Frame = TypeVar("Frame", "DataFrame", "pd.DataFrame")
 
 
 def load(source: str | Path, *, model: str | None = None, point: Point = "balanced") -> "Indexer":
@@ -52,24 +58,55 @@ class Indexer:
         with single_threaded_blas():
             return list(self._suggester_for(explain).suggest([citation])[0].headings)
 
+    @overload
     def suggest(
         self,
-        texts: Iterable[str | Citation],
+        texts: Iterable[str | Citation | None],
         *,
         explain: bool = False,
         review: bool = False,
         why_not: Sequence[str] = (),
-    ) -> Iterator[Suggestion]:
-        """A result for each citation, in order, as they are needed, using every core."""
-        if isinstance(texts, str | Citation):
+    ) -> Iterator[Suggestion]: ...
+
+    @overload
+    def suggest(self, texts: "pd.DataFrame", *, explain: bool = False) -> "pd.DataFrame": ...
+
+    def suggest(
+        self,
+        texts: Any,
+        *,
+        explain: bool = False,
+        review: bool = False,
+        why_not: Sequence[str] = (),
+    ) -> Any:
+        """A result for each citation, in order, as they are needed, using every core.
+
+        A pandas DataFrame comes back with a column of headings, as from `index_table`.
+        """
+        if _is_pandas(texts):
+            if review or why_not:
+                raise InputError("a DataFrame has no place for review or why_not; give citations")
+            return self._index_pandas(texts, {}, "headings", explain)
+        if isinstance(texts, str | bytes | Citation):
             raise InputError("suggest takes many citations; put this one in a list, or call index")
+        # Iterating over any of these gives its columns or keys, and not its rows.
+        if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+            raise InputError(
+                f"suggest cannot take a {type(texts).__name__}; give texts, citations or a pandas"
+                " DataFrame, or call index_table or index_frame"
+            )
         suggester = self._suggester_for(explain, review, why_not)
         return suggester.stream(_as_citation(text, at) for at, text in enumerate(texts, 1))
 
     def index_table(
-        self, table: pa.Table, *, columns: Mapping[str, str] | None = None, output: str = "headings"
-    ) -> pa.Table:
-        """The table with a column of headings. `columns` says which column holds which field."""
+        self, table: Table, *, columns: Mapping[str, str] | None = None, output: str = "headings"
+    ) -> Table:
+        """An Arrow table or pandas DataFrame with a column of headings.
+
+        `columns` says which column holds which field.
+        """
+        if _is_pandas(table):
+            return self._index_pandas(table, columns or {}, output)
         found = match_columns(table.column_names, columns or {}, output)
         fields = pa.table({field: table[column] for field, column in found.items()})
         slices = (fields.slice(at, RECORDS_AT_ONCE) for at in range(0, len(table), RECORDS_AT_ONCE))
@@ -78,16 +115,34 @@ class Indexer:
 
     def index_frame(
         self,
-        frame: "DataFrame",
+        frame: Frame,
         *,
         columns: Mapping[str, str] | None = None,
         output: str = "headings",
-    ) -> "DataFrame":
+    ) -> Frame:
         """As `index_table`, for Spark. Nothing is computed until the new frame is."""
+        if _is_pandas(frame):
+            return self._index_pandas(frame, columns or {}, output)
         from metaindex.pipeline.score.frames import with_headings
 
         found = match_columns(frame.columns, columns or {}, output)
         return with_headings(frame, self._file_for_spark, found, output, self.point)
+
+    def _index_pandas(
+        self, frame: Any, columns: Mapping[str, str], output: str, explain: bool = False
+    ) -> Any:
+        from metaindex.formats.citations.data_frame import read_data_frame
+        from metaindex.formats.citations.jsonl import as_json
+
+        check_new_column(list(map(str, frame.columns)), output)
+        suggestions = self._suggester_for(explain).stream(read_data_frame(frame, columns))
+        cells = [
+            None if each.citation.problem else as_json(each)["headings"] for each in suggestions
+        ]
+        indexed = frame.copy(deep=False)
+        # A Series, since pandas would take lists of one length for several columns.
+        indexed[output] = sys.modules["pandas"].Series(cells, dtype=object).to_numpy()
+        return indexed
 
     @cached_property
     def _file_for_spark(self) -> Path:
@@ -104,10 +159,27 @@ class Indexer:
         return Explainer(self._indexer, self.point, explain=explain, review=review, why_not=asked)
 
 
-def _as_citation(given: str | Citation, number: int) -> Citation:
-    if not isinstance(given, str | Citation):
-        raise InputError(
-            f"citation {number} is of type {type(given).__name__}, not str or Citation"
-        )
-    citation = citation_from_text(f"text#{number}", given) if isinstance(given, str) else given
-    return within_limit(with_text(citation))
+def _is_pandas(table: object) -> bool:
+    """Whoever has a DataFrame has imported pandas, which is slow to import."""
+    return "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame)
+
+
+def _as_citation(given: object, number: int) -> Citation:
+    """Anything but text, such as None or NaN, spoils its own record alone."""
+    if isinstance(given, str):
+        given = citation_from_text(f"text#{number}", given)
+    if not isinstance(given, Citation):
+        problem = f"citation {number} is of type {type(given).__name__}, not str or Citation"
+        return Citation(f"text#{number}", problem=problem)
+    gaps: dict[str, Any] = {
+        name: "" if _is_missing(value) else as_detail(value)
+        for name in ("pmid", "title", "abstract", "journal", "affiliation")
+        if not isinstance(value := getattr(given, name), str)
+    }
+    if not isinstance(given.date, datetime.date) or _is_missing(given.date):
+        gaps["date"] = None
+    return within_limit(with_text(given._replace(**gaps)))
+
+
+def _is_missing(value: object) -> bool:
+    return str(value) in ("None", "nan", "<NA>", "NaT")

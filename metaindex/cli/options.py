@@ -26,6 +26,26 @@ InputFormat = Annotated[
     str | None, typer.Option(metavar="NAME", help="The files' format, if it is not recognised.")
 ]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The encoding of text files.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="FIELD=NAME",
+        help="The column or JSON key of a field, as in title=Headline. Repeatable.",
+    ),
+]
+IndexedBy = Annotated[
+    str | None,
+    typer.Option(
+        metavar="human|curated|automated", help="Who gave the headings, where a file does not say."
+    ),
+]
+KeywordsAsHeadings = Annotated[
+    bool,
+    typer.Option(
+        "--keywords-as-headings", help="The records' keywords are MeSH, as in a library's own RIS."
+    ),
+]
 ModelWorkspace = Annotated[
     str | None, typer.Option("-w", "--workspace", help="Use this workspace's current model.")
 ]

@@ -34,6 +34,12 @@ def suggest(
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Write to this file.")
     ] = None,
+    add_column: Annotated[
+        bool,
+        typer.Option(
+            "--add-column", help="Give a CSV or xlsx back as it came, with a column of headings."
+        ),
+    ] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Give each heading's reasons. Implies --review.")
     ] = False,
@@ -49,11 +55,15 @@ def suggest(
     imports: options.Imports = None,
     input_format: options.InputFormat = None,
     encoding: options.Encoding = "utf-8",
+    column: options.Columns = None,
+    indexed_by: options.IndexedBy = None,
+    keywords_as_headings: options.KeywordsAsHeadings = False,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Suggest headings for your own files or text. Needs no Java."""
     is_own_process = start_lean()
-    from metaindex.pipeline import suggest as job
+    from metaindex import suggest as job
+    from metaindex.formats.citations.options import ReadOptions
 
     job.suggest(
         job.Request(
@@ -66,8 +76,10 @@ def suggest(
             review=review,
             paths=paths or [],
             text=text,
-            input_format=input_format,
-            encoding=encoding,
+            reading=ReadOptions.from_flags(
+                input_format, encoding, column, indexed_by, keywords_as_headings
+            ),
+            add_column=add_column,
             may_fork=is_own_process and sys.platform == "linux",
             output=output,
             output_format=output_format or ("jsonl" if as_json else None),

@@ -24,10 +24,14 @@ HEADINGS = pa.list_(
 )
 
 
-def match_columns(names: Sequence[str], given: Mapping[str, str], output: str) -> dict[str, str]:
-    """The column for each field: the one given, or else one of its own name in any case."""
+def check_new_column(names: Sequence[str], output: str) -> None:
     if output.lower() in map(str.lower, names):
         raise InputError(f"there is already a column {output!r}; name another with output=")
+
+
+def match_columns(names: Sequence[str], given: Mapping[str, str], output: str) -> dict[str, str]:
+    """The column for each field: the one given, or else one of its own name in any case."""
+    check_new_column(names, output)
     for field, column in given.items():
         if field not in FIELDS:
             raise InputError(f"{field!r} is not a citation field; they are: {', '.join(FIELDS)}")

@@ -26,7 +26,7 @@ from metaindex.arrays import (
     row_numbers,
     with_data,
 )
-from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN
+from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN, UNKNOWN
 from metaindex.mesh.tree import Tree
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.ranker.operating_points import BALANCED
@@ -40,7 +40,7 @@ SELECTION = "selection"
 BUCKETS = 512
 RANKS = (1, 3, 5, 10)
 SCORE_BINS = 100
-INDEXING = (HUMAN, CURATED, AUTOMATED)
+INDEXING = (HUMAN, CURATED, AUTOMATED, UNKNOWN)
 
 
 @dataclass

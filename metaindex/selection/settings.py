@@ -35,7 +35,9 @@ class Settings(BaseModel):
     guard: bool = True
     holdout: float = Field(0, ge=0, lt=1)
     window: int = Field(1_000_000, ge=100)
-    indexing: list[Literal["human", "curated", "automated"]] = Field(["human"], min_length=1)
+    indexing: list[Literal["human", "curated", "automated", "unknown"]] = Field(
+        ["human"], min_length=1
+    )
     seed: int = Field(0, ge=0, lt=2**31)
     partitions: int | None = Field(None, ge=1, le=100_000)
 

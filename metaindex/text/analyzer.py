@@ -19,6 +19,7 @@ from metaindex.arrays import (
     under,
     unpack,
 )
+from metaindex.formats.citations.cleaning import clean_abstract, clean_title
 from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
 from metaindex.mesh.vocabulary import Vocabulary
@@ -96,9 +97,10 @@ class Analyzer:
 
 
 def texts_of(citations: pa.Table) -> list[str]:
-    """Each citation's title, then its abstract."""
+    """Each citation's title, then its abstract. Training and scoring read text only from here."""
     pairs = zip(citations["title"].to_pylist(), citations["abstract"].to_pylist(), strict=True)
-    return [text or "" for pair in pairs for text in pair]
+    cleaned = ((clean_title(title or ""), clean_abstract(text or "")) for title, text in pairs)
+    return [text for pair in cleaned for text in pair]
 
 
 def _packed(name: str, bag: Bag) -> Arrays:

@@ -7,6 +7,7 @@ import zipfile
 import openpyxl
 
 from metaindex.formats.citations.inputs import read_citations
+from metaindex.formats.citations.options import ReadOptions
 from metaindex.formats.io.streams import open_bytes
 
 TITLE, ABSTRACT = "Naps in café owls.", "Owls slept, then woke. AIM - none."
@@ -97,7 +98,7 @@ SAMPLES = {ending: text.encode() for ending, text in TEXT_SAMPLES.items()} | {
 
 def read(content, name="in", **options):
     with open_bytes(content.encode() if isinstance(content, str) else content, name) as stream:
-        return list(read_citations(stream, name, **options))
+        return list(read_citations(stream, name, ReadOptions(**options)))
 
 
 def essentials(citations):

@@ -9,7 +9,7 @@ import pytest
 import rispy
 
 from metaindex.errors import InputError
-from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.citations.inputs import read_each, read_files
 from metaindex.formats.citations.record import Citation
 from metaindex.formats.io import xlsx
 from metaindex.formats.io.streams import open_bytes
@@ -141,7 +141,8 @@ def test_ris_keeps_every_tag_and_suggestions_never_pass_for_indexing(tmp_path):
     path = tmp_path / "library.ris"
     path.write_bytes(f"{original}ER  - \r\n".encode())
     for _ in range(2):
-        write_suggestions((Suggestion(c, [HUMANS, SLEEP]) for c in read_files([path])), "ris", path)
+        records = read_each([path], originals=True)
+        write_suggestions((Suggestion(c, [HUMANS, SLEEP]) for _, c in records), "ris", path)
         assert path.read_bytes().decode() == (
             f"{original}KW  - Humans\r\nN1  - MeSH headings suggested by metaindex: Humans\r\n"
             "ER  - \r\n\r\n"

@@ -16,7 +16,7 @@ ARTICLE_LISTS = ("articles", "documents")
 def read_articles(source: Source, layout: Layout) -> Iterator[Row]:
     for line, item in iter_items(source, ARTICLE_LISTS):
         if isinstance(item, dict):
-            yield Row(line, layout.pick(item))
+            yield layout.row(line, item)
         else:
             yield Row(line, {}, "the record is not a JSON object")
 

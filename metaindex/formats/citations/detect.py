@@ -4,7 +4,10 @@ import re
 from pathlib import PurePath
 
 from metaindex.errors import InputError
+from metaindex.formats.citations.columns import CitationLayout
+from metaindex.formats.citations.exports.dialects import DIALECTS
 from metaindex.formats.io.source import Source
+from metaindex.formats.io.tables import header_candidates
 
 ZIP_MAGIC = b"PK\x03\x04"
 BY_ENDING = {
@@ -12,6 +15,10 @@ BY_ENDING = {
     ".nbib": "nbib",
     ".medline": "nbib",
     ".ris": "ris",
+    ".enw": "endnote",
+    ".ciw": "wos",
+    ".bib": "bibtex",
+    ".bibtex": "bibtex",
     ".csv": "csv",
     ".tsv": "tsv",
     ".tab": "tsv",
@@ -22,24 +29,35 @@ BY_ENDING = {
     ".json": "bioasq",
 }
 TEXT_ENDINGS = ("", ".txt", ".text", ".md")
-XML = re.compile(r"<(?:[?!]|html|xml|Pubmed|Medline)")
+XML = re.compile(r"<(?:[?!]|html|xml|Pubmed|Medline|records)")
+ENDNOTE_XML = re.compile(r"(?:<[?!][^<>]*>\s*)*<(?:xml|records)[\s>]")
+BIBTEX_ENTRY = re.compile(r"^[ \t]*@[A-Za-z][A-Za-z ]{1,30}[{(]", re.MULTILINE)
 JSON = re.compile(r"""\{\s*["'}]|\[\s*[{\]]""")
 ARTICLE_LIST = re.compile(r"""["'](?:articles|documents)["']\s*[:=]\s*\[""", re.IGNORECASE)
-TAGGED = re.compile(
-    r"^(?:(?P<nbib>PMID- )|(?P<ris>TY  ?- )|(?P<ohsumed>\.I +\d+\s*[\r\n]\.[A-Z]))", re.MULTILINE
-)
+SIGNS = {name: dialect.sign for name, dialect in DIALECTS.items()} | {"bibtex": BIBTEX_ENTRY}
 MTI_ROW = re.compile(r"^[^|\n]*\|[^|\n]*\|[^|\n]*\|[-\d. ]+\|[A-Z]{2}[^|\n]*\|", re.MULTILINE)
-# Each of these would otherwise pass for one long citation in plain text.
-UNSUPPORTED = {
-    "a PDF": re.compile(r"\A%PDF-"),
-    "RTF": re.compile(r"\A\{\\rtf"),
-    "BibTeX": re.compile(r"^@\w+\s*\{", re.MULTILINE),
-    "EndNote's tagged format": re.compile(r"^%0 ", re.MULTILINE),
-    "Web of Science's tagged format": re.compile(r"\AFN .*\s+VR "),
-    "MTI's output": MTI_ROW,
-    "PubTator's format": re.compile(r"\A\w+\|t\|"),
-    "PubMed's summary or abstract listing": re.compile(r"\A1[.:] (?s:.*)\bPMID:\s+\d"),
-}
+EXPORT_AGAIN = "export the records as RIS, CSV or PubMed format"
+# Each of these would otherwise pass for one long citation in plain text: its name, sign and remedy.
+UNSUPPORTED = (
+    ("a PDF", r"\A%PDF-", EXPORT_AGAIN),
+    ("RTF", r"\A\{\\rtf", EXPORT_AGAIN),
+    ("MTI's output", MTI_ROW.pattern, EXPORT_AGAIN),
+    ("a listing of our own suggestions", r"^ +Score  Heading +UI ", "give the file it came from"),
+    ("PubTator's format", r"\A\w+\|t\|", EXPORT_AGAIN),
+    (
+        "PubMed's summary or abstract listing",
+        r"\A1[.:] (?s:.*)\bPMID:\s+\d",
+        "in PubMed, choose Save and the format PubMed",
+    ),
+    ("Scopus's plain text", r"\AScopus\s+EXPORT DATE|^SOURCE: Scopus", "in Scopus, export RIS"),
+    ("RefWorks's tagged format", r"^RT [A-Z].*\s+[A-Z][A-Z0-9] ", "in RefWorks, export RIS"),
+    (
+        "a list of PMIDs or DOIs",
+        r"(?i)\A(?:(?:pmids?|dois?|\d{1,9}|(?:https?://\S{1,40}?|doi:)?10\.\d{4,9}/\S++"
+        r"|https?://pubmed\S++)(?:[\s,;:]++|\Z))++\Z",
+        "paste the list into PubMed's search box, then choose Save and the format PubMed",
+    ),
+)
 OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 PREAMBLE_CHARACTERS = 4_000
 
@@ -56,16 +74,23 @@ def detect_format(source: Source) -> str:
     ending = PurePath(source.name.lower().removesuffix(".gz")).suffix
     named = BY_ENDING.get(ending)
     head = source.head().lstrip()
-    if named == "pubmed" or XML.match(head):
+    if ENDNOTE_XML.match(head):
+        return "endnote-xml"
+    if XML.match(head):
         return "pubmed"
-    if named in ("csv", "tsv"):
-        return named
     head = head.replace("\r\n", "\n").replace("\r", "\n")
-    if JSON.match(head):
+    if JSON.match(head) and named not in ("csv", "tsv"):
         return _json_layout(head, named)
-    if tagged := TAGGED.search(head, 0, PREAMBLE_CHARACTERS):
-        return str(tagged.lastgroup)
-    return named or _table_or_text(source, head, ending)
+    signs = sorted((at.start(), name) for name, sign in SIGNS.items() if (at := sign.search(head)))
+    # A table's cell may quote a record.
+    if signs and not _has_header(head[: signs[0][0]].split("\n")):
+        return signs[0][1]
+    if named in ("csv", "tsv"):
+        return _table(head)
+    _refuse_unsupported(source, head)
+    if named in SIGNS and not _has_header(head.split("\n")[:1]):
+        return named
+    return named if named and named not in SIGNS else _table_or_text(source, head, ending)
 
 
 def _json_layout(head: str, named: str | None) -> str:
@@ -75,15 +100,26 @@ def _json_layout(head: str, named: str | None) -> str:
     return "jsonl" if named == "jsonl" or first_line.endswith("}") else "bioasq"
 
 
-def _table_or_text(source: Source, head: str, ending: str) -> str:
-    for kind, pattern in UNSUPPORTED.items():
-        if pattern.search(head, 0, PREAMBLE_CHARACTERS):
-            advice = "export the records as RIS, CSV or PubMed format"
+def _refuse_unsupported(source: Source, head: str) -> None:
+    # Whole lines only, so that a list of ids is not cut within one.
+    start = (
+        head if len(head) < PREAMBLE_CHARACTERS else head[:PREAMBLE_CHARACTERS].rsplit("\n", 1)[0]
+    )
+    for kind, sign, advice in UNSUPPORTED:
+        if re.search(sign, start, re.MULTILINE):
             raise InputError(
                 f"{source.name}: this is {kind}, which cannot be read as citations; {advice}"
             )
+
+
+def _table(head: str) -> str:
+    """Both are read alike, so this only names the format for the user."""
+    return "tsv" if "\t" in head.partition("\n")[0] else "csv"
+
+
+def _table_or_text(source: Source, head: str, ending: str) -> str:
     if _has_header(head.split("\n")):
-        return "csv"
+        return _table(head)
     # A number after a dot, as in 10.1000.123, is no file ending.
     if ending in TEXT_ENDINGS or ending[1:].isdecimal():
         return "text"
@@ -92,12 +128,10 @@ def _table_or_text(source: Source, head: str, ending: str) -> str:
 
 
 def _has_header(lines: list[str]) -> bool:
-    from metaindex.formats.citations.fields import LAYOUT
-    from metaindex.formats.io.tables import header_candidates
-
+    layout = CitationLayout()
     # In prose, a line may well read "Abstract", or open with "Summary, ".
     return any(
-        (known := len(LAYOUT.positions(cells))) > 1 or (known and index == 0 and _are_names(cells))
+        (known := len(layout.positions(cells))) > 1 or (known and index == 0 and _are_names(cells))
         for index, _, cells in header_candidates(lines)
     )
 

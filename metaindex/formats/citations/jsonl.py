@@ -22,7 +22,7 @@ def read_jsonl(source: Source, layout: Layout) -> Iterator[Row]:
             yield Row(number, {}, f"the line is not JSON ({error.msg}, column {error.pos + 1})")
             continue
         if isinstance(record, dict):
-            yield Row(number, layout.pick(record))
+            yield layout.row(number, record)
         else:
             yield Row(number, {}, "the line is not a JSON object")
 

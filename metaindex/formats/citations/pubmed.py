@@ -1,11 +1,19 @@
 """Reads PubMed XML: baseline, update and efetch files, in today's layout and the old one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 from typing import IO
 
-from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN, Citation, in_medline_form
+from metaindex.formats.citations.record import (
+    AUTOMATED,
+    CURATED,
+    HUMAN,
+    Citation,
+    Original,
+    in_medline_form,
+    is_pmid,
+)
 from metaindex.formats.io.xml import Element, iter_records, line_of, text_of
 
 ROOTS = ("PubmedArticleSet", "MedlineCitationSet", "PubmedArticle", "MedlineCitation")
@@ -19,19 +27,46 @@ EMPTY_LABELS = ("", "UNLABELLED")
 INDEXING_METHODS = {"": HUMAN, "manual": HUMAN, "curated": CURATED}
 
 
-def read_pubmed(stream: IO[bytes], name: str) -> Iterator[Citation]:
+def read_pubmed(stream: IO[bytes], name: str, originals: bool = False) -> Iterator[Citation]:
     """Yields records in file order. Raises InputError, perhaps late, if the file is damaged."""
+    readers: dict[object, Callable[[Element], Citation]] = {
+        "PubmedArticle": _article,
+        "MedlineCitation": _citation,
+        "PubmedBookArticle": _book,
+    }
     for record in iter_records(stream, name, ROOTS, RECORDS):
         tag = record.tag
-        if tag == "PubmedArticle":
-            yield _article(record)
-        elif tag == "MedlineCitation":
-            yield _citation(record)
-        elif tag == "DeleteCitation":
+        if tag == "DeleteCitation":
             for pmid in record.iterchildren("PMID"):
                 yield _identified(pmid, pmid)._replace(deleted=True)
         else:
-            yield _book(record)
+            read = readers[tag]
+            yield _with_original(read(record), record) if originals else read(record)
+
+
+def _with_original(citation: Citation, record: Element) -> Citation:
+    def first(*paths: str) -> str:
+        return next(filter(None, (text_of(record.find(path)) for path in paths)), "")
+
+    # Editors have a list of the same name.
+    lists = (each for each in record.iter("AuthorList") if each.get("Type") != "editors")
+    authors = [
+        ", ".join(map(text_of, author.iterchildren("LastName", "ForeName", "CollectiveName")))
+        for author in next(lists, [])
+        if author.get("ValidYN") != "N"
+    ]
+    start, end = first(".//Pagination/StartPage"), first(".//Pagination/EndPage")
+    original = Original(
+        "CHAP" if record.tag == "PubmedBookArticle" else "JOUR",
+        authors,
+        first(".//JournalIssue/Volume"),
+        first(".//JournalIssue/Issue"),
+        first(".//Pagination/MedlinePgn") or f"{start}-{end}".strip("-"),
+        citation.keywords or (),
+    )
+    # The works that a record cites have ids too, deeper down.
+    doi = first("*/ArticleIdList/ArticleId[@IdType='doi']", ".//ELocationID[@EIdType='doi']")
+    return citation._replace(doi=doi, original=original)
 
 
 def _article(record: Element) -> Citation:
@@ -54,7 +89,7 @@ def _identified(pmid: Element | None, record: Element) -> Citation:
     version = pmid.get("Version", "1").strip()
     if not version.isdecimal() or len(version) > 6:
         return Citation(number, line=line, problem=f"the PMID version {version!r} is not valid")
-    return Citation(number, version=int(version), line=line, declares_pmid=True)
+    return Citation(number, version=int(version), line=line, declares_pmid=is_pmid(number))
 
 
 def _citation(record: Element) -> Citation:
@@ -95,7 +130,7 @@ def _citation(record: Element) -> Citation:
         names,
         identity.version,
         identity.line,
-        declares_pmid=True,
+        declares_pmid=identity.declares_pmid,
         medline_headings=medline_headings,
         publication_types=types,
         chemicals=chemicals,

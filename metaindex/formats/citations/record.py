@@ -1,18 +1,34 @@
 """The citation record that every reader produces."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
+
+from metaindex.formats.io.tables import Row
 
 BATCH_SIZE = 2_000
 # The longest abstracts in MEDLINE are near 60,000 characters.
 MAX_TEXT_CHARACTERS = 1_000_000
 NO_TEXT = "the record has no title or abstract"
 
-HUMAN, CURATED, AUTOMATED = "human", "curated", "automated"
+HUMAN, CURATED, AUTOMATED, UNKNOWN = "human", "curated", "automated", "unknown"
+
+
+class Original(NamedTuple):
+    """What only output needs: the rest of a reference, and the record as its file gave it."""
+
+    # As RIS names it.
+    kind: str = "JOUR"
+    authors: Sequence[str] = ()
+    volume: str = ""
+    issue: str = ""
+    pages: str = ""
+    keywords: Sequence[str] = ()
+    ris: str = ""
+    row: Row | None = None
 
 
 class Citation(NamedTuple):
@@ -51,8 +67,8 @@ class Citation(NamedTuple):
     language: str | None = None
     # Of publication.
     year: int | None = None
-    # The record as a RIS file gave it, so that RIS output keeps every tag. Not in SCHEMA.
-    ris: str = ""
+    # Read only when asked for. Not in SCHEMA.
+    original: Original | None = None
 
 
 SCHEMA = pa.schema(
@@ -104,6 +120,11 @@ def in_medline_form(headings: list[str]) -> list[str] | None:
     return headings if "*" in joined or "/" in joined else None
 
 
+def is_pmid(text: str) -> bool:
+    """Some programs write 0 for a record that has none."""
+    return text.isascii() and text.isdecimal() and bool(text.strip("0"))
+
+
 def with_text(citation: Citation) -> Citation:
     has_text = citation.title or citation.abstract or citation.problem or citation.deleted
     return citation if has_text else citation._replace(problem=NO_TEXT)
@@ -113,4 +134,4 @@ def within_limit(citation: Citation) -> Citation:
     if len(citation.title) + len(citation.abstract) <= MAX_TEXT_CHARACTERS:
         return citation
     problem = f"title and abstract exceed {MAX_TEXT_CHARACTERS:,} characters"
-    return Citation(citation.pmid, line=citation.line, problem=problem, ris=citation.ris)
+    return Citation(citation.pmid, line=citation.line, problem=problem, original=citation.original)

@@ -35,7 +35,7 @@ def read_members(
     with open_bytes(source, name) as stream:
         head = stream.peek(512)
         if head.startswith(ZIP_MAGICS):
-            members = _zip_members(stream, name, in_place=depth == 0)
+            members = _zip_members(stream, name, in_place=depth == 0 and stream.seekable())
         elif head[TAR_MAGIC] == b"ustar":
             members = _tar_members(stream)
         else:

@@ -10,10 +10,14 @@ from metaindex.errors import InputError
 DEFAULT_ENCODING = "utf-8"
 HEAD_BYTES = 1 << 16
 # For one line or one record, with the fields that we ignore, such as a list of 5,000 authors.
-MAX_RECORD_CHARACTERS = 10_000_000
+MAX_RECORD_CHARACTERS = 25_000_000
 TOO_LONG = f"is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters"
 BYTE_ORDER_MARK = "\ufeff"
 ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def made_up_id(name: str, record_number: int) -> str:
+    return f"{name}#{record_number}"
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,6 @@ class Source:
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {cause}")
-
-    def made_up_id(self, record_number: int) -> str:
-        return f"{self.name}#{record_number}"
 
     def head(self) -> str:
         """The start of the text, which stays unread."""

@@ -4,10 +4,11 @@ import glob
 import gzip
 import hashlib
 import io
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from isal import igzip, isal_zlib
 
@@ -15,8 +16,12 @@ from metaindex.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
 BUFFER_BYTES = 1 << 16
+# Real text shrinks about 10 times. A small file may shrink by any factor.
+MAX_EXPANSION, SMALL_BYTES = 200, 32 << 20
 # Checksums and notes that NLM keeps beside its data files.
 SIDE_FILE_ENDINGS = (".md5", "_stats.html", "readme.txt", ".part")
+TOOL_FOLDERS = ("__MACOSX", "__pycache__", "_temporary", "_delta_log")
+WILDCARD = re.compile(r"[*?[]")
 
 
 @contextmanager
@@ -26,7 +31,7 @@ def open_bytes(source: Path | bytes | BinaryIO, name: str) -> Iterator[io.Buffer
         raw = source.open("rb") if isinstance(source, Path) else source
         with _buffered(io.BytesIO(raw) if isinstance(raw, bytes) else raw) as stream:
             if stream.peek(2).startswith(GZIP_MAGIC):
-                yield _buffered(igzip.open(stream))
+                yield _buffered(_Gunzipped(stream, name))
             else:
                 yield stream
     except EOFError:
@@ -35,6 +40,45 @@ def open_bytes(source: Path | bytes | BinaryIO, name: str) -> Iterator[io.Buffer
         raise InputError(f"{name}: the compressed file is corrupt ({error})") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{name}: {error.strerror}") from None
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self._stream, self.count = stream, 0
+
+    def readinto(self, buffer: Any) -> int:
+        # In small steps, so that the count stays near what has been decompressed.
+        size = self._stream.readinto(memoryview(buffer)[:BUFFER_BYTES])
+        self.count += size
+        return size
+
+
+class _Gunzipped(io.RawIOBase):
+    """Decompresses, and refuses a file that expands as no real text does."""
+
+    def __init__(self, stream: io.BufferedReader, name: str) -> None:
+        self._name, self._packed, self._size = name, _Counted(stream), 0
+        self._content = igzip.open(self._packed)
+        # A trial on the first bytes spares parsing many MB of a file that will be refused.
+        head = stream.peek(BUFFER_BYTES)
+        with suppress(EOFError), igzip.open(io.BytesIO(head)) as trial:
+            self._check(len(trial.read(SMALL_BYTES + 1)), len(head))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self._content.readinto(buffer)
+        self._size += size
+        self._check(self._size, self._packed.count)
+        return size
+
+    def _check(self, size: int, packed: int) -> None:
+        if size > max(SMALL_BYTES, packed * MAX_EXPANSION):
+            raise InputError(
+                f"{self._name}: the compressed file expands past the limit of {MAX_EXPANSION}"
+                " times its size; if you trust it, unpack it first"
+            )
 
 
 def checksum_of(source: Path | bytes, name: str) -> str:
@@ -54,19 +98,30 @@ def is_data_file(name: str) -> bool:
     return not name.startswith((".", "_", "~$")) and not name.lower().endswith(SIDE_FILE_ENDINGS)
 
 
+def is_hidden_folder(name: str) -> bool:
+    return name in TOOL_FOLDERS or (name.startswith(".") and name != "..")
+
+
 def local_files(paths: Iterable[str | Path]) -> list[Path]:
     """Expands files, folders and globs, keeping the order given."""
     files: list[Path] = []
     for given in paths:
         path = Path(given)
         if path.is_dir():
-            inside = sorted(path.rglob("*"))
+            top, inside = path, sorted(path.rglob("*"))
         elif path.exists():
             files.append(path)
             continue
         else:
+            top = next(folder for folder in path.parents if not WILDCARD.search(str(folder)))
             inside = sorted(map(Path, glob.glob(str(given), recursive=True)))  # noqa: PTH207
-        found = [file for file in inside if file.is_file() and is_data_file(file.name)]
+        found = [
+            file
+            for file in inside
+            if file.is_file()
+            and is_data_file(file.name)
+            and not any(map(is_hidden_folder, file.relative_to(top).parent.parts))
+        ]
         if not found:
             cause = "the folder holds no data files" if path.is_dir() else "no such file"
             raise InputError(f"{given}: {cause}")

@@ -14,10 +14,16 @@ UI_LIST = re.compile(rf"(?:{UI.pattern}[\s,]*)+")
 UI_AND_NAME = re.compile(rf"({UI.pattern})(?:\s*:\s*(.*))?", re.IGNORECASE)
 QUOTED_ITEM = re.compile(r"""(['"])(.*?)\1\s*[,\]]""")
 FORMATTED_PMID = re.compile(
-    r"(?:PMID:?\s*)?(\d+|\d{1,3}(?:[, .']\d{3})+)(?:[.,]00?)?", re.IGNORECASE
+    r"(?:(?:PMID|PubMed|MEDLINE):?\s*|NLM|https?://[\w.]*ncbi\.nlm\.nih\.gov/(?:pubmed/)?)?"
+    r"(\d+|\d{1,3}(?:[, .']\d{3})+)(?:[.,]00?|/)?",
+    re.IGNORECASE,
 )
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 YEAR = re.compile(r"(?<!\d)[12]\d{3}(?!\d)")
+# Longer text spoils its record anyway, and would take much memory to split into words.
+LONGEST_TIDIED = 2_000_000
+# Some exports write ="0123" so that a spreadsheet leaves the value alone.
+TEXT_FORMULA = re.compile(r'="([^"]*)"')
 MAX_DATE_CHARACTERS = 40
 DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\.")
 SPREADSHEET_DAY_ZERO = datetime.date(1899, 12, 30)
@@ -28,7 +34,7 @@ class BadValueError(ValueError):
 
 
 def one_line(text: str) -> str:
-    if text.isprintable() and "  " not in text:
+    if len(text) > LONGEST_TIDIED or (text.isprintable() and "  " not in text):
         return text.strip()
     return " ".join(text.split())
 
@@ -37,6 +43,8 @@ def as_text(value: object) -> str:
     """A cell or a JSON scalar as text. A whole number has no decimal point."""
     if isinstance(value, str):
         text = value.strip()
+        if text.startswith('="') and (formula := TEXT_FORMULA.fullmatch(text)):
+            return formula[1]
         return "" if len(text) < 8 and (text in MISSING or text in CELL_ERRORS) else text
     if isinstance(value, list | dict):
         raise BadValueError("a list or object stands where text should")
@@ -47,8 +55,21 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
+def as_prose(value: object) -> str:
+    """Text, or a list of its parts, on one line."""
+    return one_line(" ".join(map(as_text, value)) if isinstance(value, list) else as_text(value))
+
+
+def as_detail(value: object) -> str:
+    """A field that the record can do without, should it have a shape that we do not know."""
+    try:
+        return "" if value is None else as_prose(value)
+    except BadValueError:
+        return ""
+
+
 def as_pmid(text: str) -> str:
-    """Undoes number formatting, as in 15109919.0 or 15,109,919. Other text stays as it is."""
+    """Undoes number formatting, as in 15,109,919, and drops a label. Other text stays as it is."""
     if text.isascii() and text.isdecimal():
         return text
     if ROUNDED_NUMBER.fullmatch(text):

@@ -13,9 +13,10 @@ from typing import IO, Any
 
 from metaindex.errors import InputError
 from metaindex.formats.io.source import Source
-from metaindex.formats.io.tables import HEADER_SEARCH_ROWS, Layout, Row, table_rows
+from metaindex.formats.io.tables import HEADER_SEARCH_ROWS, Header, Layout, Row, table_rows
 
-MAX_BYTES = 2_000_000_000
+# openpyxl holds a workbook's text in memory.
+MAX_BYTES = 1_000_000_000
 # Sheets of real text shrink about 5 times. Small parts may shrink by any factor.
 MAX_EXPANSION, SMALL_BYTES = 100, 20_000_000
 ROWS_PER_SHEET = 1_048_576
@@ -28,18 +29,19 @@ Cells = tuple[int, Sequence[object]]
 
 def read_xlsx(source: Source, layout: Layout) -> Iterator[Row]:
     """The rows of each visible sheet that has a header."""
-    from metaindex.formats.io.xlsx_strings import LeanReader
+    import openpyxl
 
     # A zip's directory is at its end, and standard input cannot seek.
-    with tempfile.TemporaryFile() as copy, tempfile.TemporaryFile() as scratch:
+    with tempfile.TemporaryFile() as copy:
         while copy.tell() <= MAX_BYTES and (block := source.stream.read(1 << 20)):
             copy.write(block)
         try:
             _check_size(copy, source.name)
             with warnings.catch_warnings(action="ignore"):
-                reader = LeanReader(copy, source.name, scratch)
-                reader.read()
-            with closing(reader.wb) as book:
+                book = openpyxl.load_workbook(
+                    copy, read_only=True, data_only=True, keep_links=False
+                )
+            with closing(book):
                 sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
                 yield from _read_sheets(sheets, layout, source.name)
         except (*DAMAGE, EOFError, RuntimeError) as error:
@@ -67,12 +69,12 @@ def _read_sheets(sheets: Sequence[Any], layout: Layout, name: str) -> Iterator[R
     best = max((layout.fit(header) for _, header in headers), default=0)
     if not best:
         raise layout.no_header(name, next((row for _, row in chain(*tops) if any(row)), ()))
-    for sheet, body, top, (line, header) in zip(sheets, bodies, tops, headers, strict=True):
+    for sheet, body, top, (line, names) in zip(sheets, bodies, tops, headers, strict=True):
         # A sheet of notes may have one cell that reads "Title".
-        if layout.fit(header) >= min(best, 2):
-            # Unlike in CSV, a remark to the right of the table shifts no column.
-            rows = ((number, row[: len(header)]) for number, row in chain(top[line:], body))
-            yield from table_rows(rows, header, layout, f"{name}, sheet {sheet.title}, row {line}")
+        if layout.fit(names) >= min(best, 2):
+            header = Header(names, layout.positions(names), sheet=sheet.title, line=line)
+            rows = (row for row in chain(top[line:], body) if any(row[1][: len(names)]))
+            yield from table_rows(rows, header, f"{name}, sheet {sheet.title}, row {line}")
 
 
 def _cells(sheet: Any, name: str) -> Iterator[Cells]:

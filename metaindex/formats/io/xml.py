@@ -8,6 +8,7 @@ from typing import IO, Any
 from lxml import etree
 
 from metaindex.errors import InputError
+from metaindex.formats.io.values import LONGEST_TIDIED
 
 Element = etree._Element
 
@@ -15,21 +16,24 @@ CHUNK_BYTES = 1 << 16
 PROLOGUE_CHUNK_BYTES = 256
 # Articles with thousands of authors take a few MB.
 MAX_RECORD_BYTES = 64 << 20
+# Each takes over 100 bytes in memory, however short. A smaller record is not worth counting.
+MAX_RECORD_TAGS, UNCOUNTED_BYTES = 1_000_000, 1 << 20
 # Past this line, libxml2 gives an element the line on which its first text ends.
 LAST_EXACT_LINE = 65_535
 
 
 def iter_records(
-    stream: IO[bytes], name: str, roots: Collection[str], tags: Collection[str]
+    stream: IO[bytes], name: str, roots: Collection[str], tags: Collection[str], within: str = ""
 ) -> Iterator[Element]:
     """Yields the root if `tags` names it, else each of its children that `tags` names.
 
-    An element is valid only until the next one is asked for.
+    With `within`, they are the children of the first element of that name. An element is valid only
+    until the next one is asked for.
     """
     try:
         head, root_tag = _read_to_root(stream, name, roots)
         chunks = chain([head], iter(partial(stream.read, CHUNK_BYTES), b""))
-        for element in _finished_elements(chunks, name, root_tag, whole=root_tag in tags):
+        for element in _finished_elements(chunks, name, within or root_tag, whole=root_tag in tags):
             if element.tag in tags:
                 yield element
             elif (nested := next(element.iter(*tags), None)) is not None:
@@ -47,6 +51,8 @@ def _parser(tag: str | None) -> Any:
         ["start"],
         tag=tag,
         resolve_entities=False,
+        # Lets one text pass 10 MB. By now the DOCTYPE is known to declare no entity.
+        huge_tree=tag is not None,
         remove_comments=True,
         remove_pis=True,
     )
@@ -83,25 +89,31 @@ def _finished_elements(
     chunks: Iterator[bytes], name: str, root_tag: str, whole: bool
 ) -> Iterator[Element]:
     """Asks for one event only, the root's start: hooks on every element's end cost a fifth more."""
-    parser, root, pending = _parser(root_tag), None, 0
+    parser, root, pending, tags = _parser(root_tag), None, 0, 0
     for chunk in chunks:
-        _feed(parser, chunk)
         pending += len(chunk)
-        _check_size(pending, name)
+        if pending > UNCOUNTED_BYTES:
+            tags += chunk.count(b"<") + chunk.count(b"=")
+        _check_size(pending, name, tags, root)
+        _feed(parser, chunk)
         for _, element in parser.read_events():
             root = element if root is None else root
         if root is not None and not whole and len(root) > 1:
             # The last child may still be open.
             yield from root[:-1]
             del root[:-1]
-            pending = 0
-    root = parser.close()
-    yield from [root] if whole else root
+            pending = tags = 0
+    document = parser.close()
+    yield from [document] if whole else () if root is None else root
 
 
-def _check_size(size: int, name: str) -> None:
-    if size > MAX_RECORD_BYTES:
-        raise InputError(f"{name}: one record is over the limit of {MAX_RECORD_BYTES >> 20} MB")
+def _check_size(size: int, name: str, tags: int = 0, root: Element | None = None) -> None:
+    if size > MAX_RECORD_BYTES or tags > MAX_RECORD_TAGS:
+        place = f", line {line_of(root[-1])}" if root is not None and len(root) else ""
+        raise InputError(
+            f"{name}{place}: one record is over the limit of {MAX_RECORD_BYTES >> 20} MB"
+            f" or {MAX_RECORD_TAGS:,} tags and attributes"
+        )
 
 
 def line_of(element: Element) -> int:
@@ -117,6 +129,8 @@ def text_of(element: Element | None) -> str:
     if element is None:
         return ""
     text = "".join(element.itertext()) if len(element) else element.text or ""
+    if len(text) > LONGEST_TIDIED:
+        return text
     # Splitting is slow, and seldom needed. The only printable white space is the plain space.
     is_plain = "\n" not in text and "\t" not in text if text.isascii() else text.isprintable()
     return text.strip() if is_plain and "  " not in text else " ".join(text.split())

@@ -40,19 +40,30 @@ def write_suggestions(
     path: str | Path | None = None,
     *,
     details: bool = False,
+    table: Path | None = None,
 ) -> None:
     """Writes to a file, which appears only when complete, or else to standard output.
 
-    `details` gives tables the columns for explanations, reviews and why-not answers.
+    `details` gives tables the columns for explanations, reviews and why-not answers. `table` is
+    the file that the records came from, to give that back with one more column.
     """
+
+    def write(out: BinaryIO) -> None:
+        if table:
+            from metaindex.formats.results.added_column import write_with_column
+
+            write_with_column(suggestions, format, out, table)
+        else:
+            write_stream(suggestions, format, out, details=details)
+
     if path is not None and str(path) != "-":
         with write_atomically(Path(path)) as out:
-            write_stream(suggestions, format, out, details=details)
+            write(out)
     elif format == "xlsx" and sys.stdout.isatty():
         raise InputError("a workbook cannot be shown in a terminal; name an output file")
     else:
         sys.stdout.flush()
-        write_stream(suggestions, format, sys.stdout.buffer, details=details)
+        write(sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
@@ -79,7 +90,7 @@ def write_stream(
 
             write_xlsx(heading_rows(suggestions, details), out, list(columns(details).values()))
         case "ris":
-            from metaindex.formats.citations.ris import write_ris
+            from metaindex.formats.results.ris import write_ris
 
             write_ris(suggestions, text)
         case "bioasq":

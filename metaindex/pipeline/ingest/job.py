@@ -16,11 +16,11 @@ from typing import Any
 
 from metaindex.errors import InputError
 from metaindex.formats.citations.inputs import (
-    FORMATS,
     STANDARD_INPUT,
     STANDARD_INPUT_NAME,
     read_citations,
 )
+from metaindex.formats.citations.options import FORMATS, ReadOptions
 from metaindex.pipeline.ingest.descriptors import NO_MESH, read_editions, store_editions
 from metaindex.pipeline.ingest.revisions import Edits, begin_edits, plan_load
 from metaindex.pipeline.ingest.staging import Reader, Staged, identities, stage
@@ -74,7 +74,7 @@ def ingest(
         mesh = list_files(mesh_files)
         if not isinstance(workspace, Workspace):
             workspace = Workspace.open(workspace, create=True)
-        read = partial(read_citations, format=input_format, encoding=encoding)
+        read = partial(read_citations, options=ReadOptions(input_format, encoding))
         return ingest_files(workspace, files, mesh, read)
 
 

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from metaindex.errors import InputError
 from metaindex.formats.citations.inputs import input_files, read_each
+from metaindex.formats.citations.options import ReadOptions
 from metaindex.formats.citations.plain import citation_from_text
 from metaindex.formats.citations.record import Citation, within_limit
+from metaindex.formats.citations.summary import FileSummary, lines_of
 from metaindex.formats.io.source import ESCAPED_BYTE
-from metaindex.formats.results.outputs import choose_format, write_suggestions
+from metaindex.formats.results.outputs import choose_format, format_of, write_suggestions
 from metaindex.formats.results.suggestions import Suggestion
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
@@ -19,6 +21,7 @@ from metaindex.workspace.opening import open_model
 
 PROBLEMS_SHOWN = 10
 HEADINGS_ONLY = ("ris", "bioasq")
+TABLES = ("csv", "tsv", "xlsx")
 
 Records = Iterator[tuple[str, Citation]]
 
@@ -34,10 +37,10 @@ class Request:
     review: bool = False
     paths: Sequence[str] = ()
     text: str | None = None
-    input_format: str | None = None
-    encoding: str = "utf-8"
+    reading: ReadOptions = field(default_factory=ReadOptions)
     output: str | None = None
     output_format: str | None = None
+    add_column: bool = False
     may_fork: bool = False
 
     @property
@@ -68,18 +71,27 @@ class RecordCount:
 
 
 def suggest(request: Request) -> None:
-    output_format = choose_format(request.output_format, request.output)
+    table = _table_to_extend(request) if request.add_column else None
+    output_format = _output_format(request, table)
     if request.has_details and output_format in HEADINGS_ONLY:
         raise InputError(
             f"{output_format} has no place for --explain, --why-not or --review;"
             " choose table, jsonl, csv, tsv or xlsx"
         )
-    records, count = _records(request), RecordCount()
+    summaries: list[FileSummary] = []
+    records, count = (
+        _records(request, summaries, bool(table) or output_format == "ris"),
+        RecordCount(),
+    )
     indexer = open_model(request.workspace, request.model, request.imports).indexer
     suggester = _suggester(indexer, request, output_format)
     suggestions = suggester.stream(count.watch(records), fork=request.may_fork)
     suggestions = map(count.reviewed, suggestions)
-    write_suggestions(suggestions, output_format, request.output, details=request.has_details)
+    write_suggestions(
+        suggestions, output_format, request.output, details=request.has_details, table=table
+    )
+    for line in lines_of(summaries):
+        note(line)
     if unknown := count.unknown:
         examples = "; ".join(name for name, _ in unknown.most_common(5))
         note(f"Headings outside the vocabulary, left out: {unknown.total():,}, such as {examples}")
@@ -89,6 +101,28 @@ def suggest(request: Request) -> None:
         note(f"{count.bad:,} of {count.records:,} records could not be indexed")
     if request.output not in (None, "-"):
         note(f"Wrote {count.records:,} records to {request.output}")
+
+
+def _table_to_extend(request: Request) -> Path:
+    files = input_files(request.paths)
+    if len(files) != 1 or not (files[0] and files[0].is_file()):
+        raise InputError("--add-column takes one CSV, TSV or xlsx file, given by its name")
+    if request.has_details:
+        raise InputError("--add-column has no place for --explain, --why-not or --review")
+    return files[0]
+
+
+def _output_format(request: Request, table: Path | None) -> str:
+    if not table:
+        return choose_format(request.output_format, request.output)
+    named = request.output_format or format_of(request.output or "")
+    if not request.output_format and named in (None, "table"):
+        # As it came. Tab-separated exports often end in .txt.
+        own = format_of(str(table).removesuffix(".gz"))
+        named = own if own in TABLES else "tsv"
+    if (chosen := choose_format(named, None)) not in TABLES:
+        raise InputError(f"--add-column writes {', '.join(TABLES)}, and not {chosen}")
+    return chosen
 
 
 def _suggester(indexer: Indexer, request: Request, output_format: str) -> Suggester:
@@ -106,7 +140,7 @@ def _suggester(indexer: Indexer, request: Request, output_format: str) -> Sugges
     )
 
 
-def _records(request: Request) -> Records:
+def _records(request: Request, summaries: list[FileSummary], originals: bool) -> Records:
     if (request.text is None) == (not request.paths):
         raise InputError("give either files (- is standard input) or --text")
     if request.text is not None:
@@ -119,4 +153,4 @@ def _records(request: Request) -> Records:
     output = Path(request.output or "-")
     if output.is_file() and any(file and output.samefile(file) for file in files):
         raise InputError(f"{output}: is also an input; write the headings to another file")
-    return read_each(files, request.input_format, request.encoding)
+    return read_each(files, request.reading, summaries.append, originals=originals)

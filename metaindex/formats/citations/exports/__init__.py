@@ -1,0 +1,1 @@
+"""The export formats of databases and reference managers, whose fields have tags."""
