@@ -2,12 +2,15 @@
 
 import os
 import shlex
+import signal
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.java_gateway import launch_gateway
@@ -19,6 +22,8 @@ from metaindex.pipeline.spark.jars import busiest_jars, needed_jars
 from metaindex.pipeline.spark.java import find_java
 
 Settings = dict[str, str]
+
+CANCEL_SECONDS = 5
 
 _starting = threading.Lock()
 
@@ -38,11 +43,33 @@ def _start(uris: tuple[str, ...]) -> SparkSession:
     # spark-submit names the application after its script, so this applies only without it.
     for key, value in (settings | {"spark.app.name": "metaindex"}).items():
         conf.setIfMissing(key, value)
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    context = SparkContext.getOrCreate(conf)
+    if threading.current_thread() is threading.main_thread():
+        _cancel_jobs_before(on_interrupt, context)
     spark = SparkSession.builder.config(conf=conf).getOrCreate()
     if is_local(spark) and not conf.contains("spark.sql.shuffle.partitions"):
         # Adaptive execution merges small partitions, so this is an upper limit.
         spark.conf.set("spark.sql.shuffle.partitions", 4 * spark.sparkContext.defaultParallelism)
     return spark
+
+
+def _cancel_jobs_before(on_interrupt: Any, context: SparkContext) -> None:
+    """PySpark's own handler of Ctrl-C fails, since it uses the connection that was interrupted."""
+
+    def cancel() -> None:
+        with suppress(Py4JError, OSError):
+            context.cancelAllJobs()
+
+    def handle(number: int, frame: object) -> None:
+        # Each thread has its own connection to the JVM.
+        canceller = threading.Thread(target=cancel, daemon=True)
+        canceller.start()
+        canceller.join(CANCEL_SECONDS)
+        on_interrupt(number, frame)
+
+    if on_interrupt is not None:
+        signal.signal(signal.SIGINT, handle if callable(on_interrupt) else on_interrupt)
 
 
 def is_local(spark: SparkSession) -> bool:
