@@ -16,9 +16,13 @@ OPENERS, CLOSERS = ("start_map", "start_array"), ("end_map", "end_array")
 OPENING_OF_2013 = "{'articles'=["
 
 
-def iter_items(source: Source, wrappers: Collection[str]) -> Iterator[tuple[int, object]]:
+def iter_items(
+    source: Source, wrappers: Collection[str], around: dict[str, object] | None = None
+) -> Iterator[tuple[int, object]]:
     """Yields the line and value of each item of a top-level array, or of one under a key in
-    `wrappers`. A top-level object with no such array is itself the only item."""
+    `wrappers`. A top-level object with no such array is itself the only item.
+
+    At the end, `around` holds the keys of the last object that wrapped an array."""
     depth = items_depth = start = size = 0
     outer, item = ijson.ObjectBuilder(), ijson.ObjectBuilder()
     key, has_array = "", False
@@ -51,6 +55,9 @@ def iter_items(source: Source, wrappers: Collection[str]) -> Iterator[tuple[int,
                 if depth == 0 and not has_array:
                     yield start, outer.value
                     size = 0
+                elif depth == 0 and around is not None:
+                    around.clear()
+                    around.update(dict.fromkeys(wrappers), **outer.value)
 
 
 def _events(source: Source) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
