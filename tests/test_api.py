@@ -1,5 +1,6 @@
 import datetime
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -58,12 +59,53 @@ def test_a_table_may_have_other_names_and_types_and_gaps(path):
     assert len(indexer.index_table(table[:0], **options)) == 0
 
 
+def test_a_missing_value_marks_only_its_own_result(path):
+    gaps = [None, float("nan"), pd.NA, metaindex.Citation("1", None, float("nan"))]
+    partial = metaindex.Citation(2, pd.NA, "We dosed rats.", None, date=pd.NaT)
+    results = list(metaindex.load(path).suggest(pd.Series([*gaps, partial, "We dosed rats."])))
+    assert [bool(result.citation.problem) for result in results] == [True] * 4 + [False] * 2
+    assert results[4].headings == results[5].headings != []
+
+
+def test_a_pandas_frame_goes_in_and_comes_out(path):
+    indexer = metaindex.load(path)
+    columns = {
+        "PMID": [1.0, None, 3.0],
+        "Article Title": pd.array(["On bazel syndrome", None, None], "string"),
+        "Abstract": ["We dosed rats.", float("nan"), "We dosed rats."],
+        7: [{}, [], None],
+    }
+    frame = pd.DataFrame(columns, index=["b", "a", "a"])
+    texts = ("On bazel syndrome\nWe dosed rats.", "We dosed rats.")
+    first, last = ([heading.ui for heading in indexer.index(text)] for text in texts)
+    for call in (indexer.suggest, indexer.index_table, indexer.index_frame):
+        indexed = call(frame)
+        pd.testing.assert_frame_equal(indexed.drop(columns="headings"), frame)
+        assert uis_of(indexed["headings"]) == [first, None, last]
+        assert len(call(frame[:0])) == 0
+    assert "explanation" in indexer.suggest(frame, explain=True)["headings"].iloc[0][0]
+    renamed = frame[2:].rename(columns={"Abstract": "Body"})
+    indexed = indexer.index_table(renamed, columns={"abstract": "Body"}, output="mesh")
+    assert uis_of(indexed["mesh"]) == [last]
+
+
+def test_read_files_takes_one_path(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Headline\nOwls\n")
+    for given in (path, str(path), [path]):
+        [citation] = metaindex.read_files(given, columns={"title": "Headline"})
+        assert citation.title == "Owls"
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda i: i.index(""), "no title or abstract"),
         (lambda i: i.index(None), "NoneType"),
         (lambda i: i.suggest("one text"), "put this one in a list"),
+        (lambda i: i.suggest({"title": ["x"]}), "cannot take a dict"),
+        (lambda i: i.suggest(pa.table({"title": ["x"]})), "call index_table"),
+        (lambda i: i.suggest(pd.DataFrame({"body": ["x"]})), "is title or abstract"),
+        (lambda i: i.suggest(pd.DataFrame({"title": ["x"]}), review=True), "no place for review"),
         (lambda i: i.index_table(pa.table({"body": ["x"]})), "is title or abstract"),
         (lambda i: i.index_table(pa.table({"a": ["x"]}), columns={"title": "b"}), "no column 'b'"),
         (lambda i: i.index_table(pa.table({"a": ["x"]}), columns={"a": "a"}), "not a citation fi"),

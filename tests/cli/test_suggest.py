@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
+from metaindex import read_files
 from metaindex.cli import app
 from metaindex.errors import InputError, ModelError
 from metaindex.formats.citations.record import Citation
@@ -95,6 +97,49 @@ def test_the_output_format_follows_the_ending_and_the_encoding_is_used(suggest, 
     assert "Humans" in {row["heading"] for row in rows if row["reason"]}
 
 
+def test_each_file_gets_a_line_that_says_how_it_was_read(suggest, tmp_path):
+    (tmp_path / "in.csv").write_text("Headline\nOn rats\n")
+    assert suggest("in.csv", "--column", "title=Headline").stderr == (
+        "in.csv: CSV, 1 record, 0 with no title, 1 with no abstract. Columns: title=Headline\n"
+    )
+
+
+def test_a_csv_comes_back_as_it_came_with_one_more_column(suggest, tmp_path):
+    lines = ['007;"On rats; or not";-5', "2;;=A1", "3;On rats", "4;On rats;1;extra"]
+    (tmp_path / "in.csv").write_text("\n".join(["\ufeffid;Title;Änderung", *lines]))
+    suggest("in.csv", "--add-column", "-o", "out.csv")
+    text = (tmp_path / "out.csv").read_text()
+    names = [
+        "; ".join(heading["name"] for heading in record["headings"])
+        for record in records_in(suggest("in.csv", "--json"))
+    ]
+    assert "Rats" in names[0] and list(csv.reader(text.splitlines(), delimiter=";")) == [
+        ["\ufeffid", "Title", "Änderung", "Suggested MeSH"],
+        ["007", "On rats; or not", "-5", names[0]],
+        ["2", "", "'=A1", ""],
+        ["3", "On rats", "", names[2]],
+        ["4", "On rats", "1", "", "extra"],
+    ]
+    assert suggest("out.csv", "--add-column").stdout == text
+    assert not any(citation.heading_names for citation in read_files("out.csv"))
+    suggest("in.csv", "--add-column", "-o", "out.xlsx")
+    assert list(openpyxl.load_workbook("out.xlsx").active.values)[1][::3] == ("007", names[0])
+
+
+def test_a_workbook_comes_back_with_its_formats_formulas_and_other_sheets(suggest):
+    book = openpyxl.Workbook()
+    for row in (["My review"], ["title", "n"], ["On rats", 2], [], ["On rats", "=B3+1", "remark"]):
+        book.active.append(row)
+    book.active["A3"].font = openpyxl.styles.Font(bold=True)
+    book.create_sheet("Notes")["A1"] = "Ask the library"
+    book.save("in.xlsx")
+    suggest("in.xlsx", "--add-column", "-o", "out.xlsx")
+    sheet, notes = openpyxl.load_workbook("out.xlsx")
+    assert [row[:3] for row in sheet.values] == list(book.active.values)
+    assert sheet["A3"].font.bold and notes["A1"].value == "Ask the library"
+    assert sheet["D2"].value == "Suggested MeSH" and "Rats" in sheet["D5"].value
+
+
 def test_mti_output_says_where_and_how_each_heading_was_found(suggest):
     lines = [
         line.split("|") for line in suggest("--text", TEXT, "--format", "mti").stdout.split("\n")
@@ -128,6 +173,9 @@ def test_the_operating_point_sets_the_cut_off(suggest, tmp_path):
         (["in.csv", "-o", "out.docx"], "its ending names no format"),
         (["in.csv", "--format", "pdf"], "not an output format"),
         (["in.csv", "--format", "ris", "--explain"], "no place for --explain"),
+        (["in.csv", "in.csv", "--add-column"], "takes one CSV"),
+        (["in.csv", "--add-column", "-o", "out.ris"], "writes csv, tsv, xlsx"),
+        (["cut.xml", "--input-format", "lines", "--add-column", "-o", "o.csv"], "needs a CSV"),
         (["in.csv", "--point", "wide"], "not an operating point"),
         (["in.csv", "--why-not", "Bazel Sindrome"], "nearest are: Bazel Syndrome"),
         (["in.csv", "cut.xml", "-o", "out.jsonl"], "cut.xml"),

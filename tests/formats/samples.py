@@ -96,9 +96,15 @@ SAMPLES = {ending: text.encode() for ending, text in TEXT_SAMPLES.items()} | {
 }
 
 
-def read(content, name="in", **options):
+def read(content, name="in", report=None, originals=False, **options):
     with open_bytes(content.encode() if isinstance(content, str) else content, name) as stream:
-        return list(read_citations(stream, name, ReadOptions(**options)))
+        options = ReadOptions(**options)
+        return list(read_citations(stream, name, options, report, originals=originals))
+
+
+def summary_of(content, name="in"):
+    read(content, name, (summaries := []).append)
+    return summaries[0]
 
 
 def essentials(citations):

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import to_batch
+from tests.formats.exports import EXPORTS
 from tests.formats.samples import SAMPLES, TEXT_SAMPLES, read, repacked
 
 
@@ -78,18 +79,22 @@ def test_a_bad_file_is_named_with_place_and_cause(name, content, message):
         read(content(), name)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+EVERY_FORMAT = SAMPLES | {f"{name}.txt": text.encode() for name, text in EXPORTS.items()}
+
+
+@settings(max_examples=600, derandomize=True, deadline=None, database=None)
 @given(
-    st.sampled_from(list(SAMPLES)),
+    st.sampled_from(list(EVERY_FORMAT)),
     st.floats(0, 1),
     st.integers(0, 40),
     st.text('"\n,{}[]\\: 1é', max_size=3),
 )
 def test_damage_gives_citations_or_an_input_error(ending, where, removed, inserted):
-    content = SAMPLES[ending]
+    content = EVERY_FORMAT[ending]
     at = int(where * len(content))
     try:
-        citations = read(content[:at] + inserted.encode() + content[at + removed :], f"in.{ending}")
+        damaged = content[:at] + inserted.encode() + content[at + removed :]
+        citations = read(damaged, f"in.{ending}", originals=True)
     except InputError as error:
         assert str(error).startswith(f"in.{ending}")
     else:

@@ -24,10 +24,13 @@ BLOCK_TAGS = frozenset(
 )
 
 # Testing for these is many times faster than the patterns below, and most abstracts have none.
-NOTICE_WORDS = ("©", "opyright", "c) ", "C) ", "ights ", "ABSTRACT", "Database R", "(Contains ")
+NOTICE_WORDS = (
+    *("©", "opyright", "(c) ", "(C) ", "All rights", "All Rights", "Published by "),
+    *("ABSTRACT", "Database Record", "(Contains "),
+)
 BRACKETED_NOTICE = re.compile(
     r"[\[(](?:ABSTRACT (?:FROM [A-Z]+|TRUNCATED(?: AT \d+ WORDS)?)|PUBLICATION ABSTRACT)[\])]"
-    r"|\((?:APA )?Psyc\w+ Database Record(?:[^()]|\([cC]\)){0,80}\)\.?"
+    r"|\((?:APA )?Psyc\w+ Database Record(?:[^()]|\([cC]\)){0,80}(?:\)\.?|$)"
     r"(?: ?\((?:Source: )?journal abstract\))?"
     r"|\(Contains \d[^()]{0,60}\.\)"
 )
@@ -38,15 +41,17 @@ NOTICE_START = re.compile(
     rf"(?:(?:Crown |British Crown )?Copyright:? ?)?(?:©(?= ?[\dA-Z])|\([cC]\)(?= {YEAR},? [A-Z]))"
     rf"|(?:Crown )?Copyright:?(?= ?\([cC]\)| {YEAR}\b| by | The Author)"
     r"|Copyright of .{1,300}? is the property of "
-    r"|This (?:article|abstract) is protected by copyright"
+    r"|Published by (?=[A-Z][^.]{1,100}(?:\.|\.[A-Z]\.|\. All [Rr]ights [Rr]eserved\.)?$)"
     r"|All [Rr]ights [Rr]eserved)"
     rf"|(?<= )(?:Copyright )?©(?= ?{YEAR}\b)"
+    r"|This (?:article|abstract) is protected by copyright"
 )
 # The holder's name, then any sentences that go on with the terms of use.
 NOTICE_SENTENCES = re.compile(
     r".{0,160}?(?:Ltd\.?|\.|$)(?: ?[A-Z]\.)*"
     r"(?: (?:Published by|Licensee|All [Rr]ights|This is an [Oo]pen)[^.]{0,300}\.(?:[A-Z]\.)*)*"
 )
+NEXT_SECTION = re.compile(r"(?<=\.) [A-Z][A-Z ]{5,60}: ")
 LONGEST_NOTICE = 1_000
 PLACEHOLDER = re.compile(
     r"\W*(?:n/?a|n\.a|none|null|nan|unknown|missing|abstract|(?:this \w+ has )?no abstract"
@@ -104,9 +109,15 @@ def _without_notices(text: str) -> str:
     kept, start = [], 0
     while notice := NOTICE_START.search(rest, start):
         kept.append(rest[start : notice.start()])
-        # Most notices close the abstract, but some open it or stand before a translation.
-        is_last = notice.start() > 0 and len(rest) - notice.start() <= LONGEST_NOTICE
-        sentences = None if is_last else NOTICE_SENTENCES.match(rest, notice.end())
-        start = sentences.end() if sentences else len(rest) if is_last else notice.end()
+        start = _end_of(notice)
     cleaned = "".join(kept) + rest[start:]
     return text if cleaned == text else one_line(cleaned)
+
+
+def _end_of(notice: re.Match[str]) -> int:
+    """Most notices close the abstract, but some open it or stand before a last section."""
+    text = notice.string
+    if notice.start() > 0 and len(text) - notice.start() <= LONGEST_NOTICE:
+        section = NEXT_SECTION.search(text, notice.end())
+        return section.start() if section else len(text)
+    return (NOTICE_SENTENCES.match(text, notice.end()) or notice).end()

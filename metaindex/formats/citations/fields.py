@@ -41,6 +41,7 @@ LANGUAGES = {"japanese": "jpn", "romanian": "rum", "serbian": "srp", "slovenian"
     **{"en": "eng", "de": "ger", "fr": "fre", "es": "spa", "pt": "por", "it": "ita"},
     **{"nl": "dut", "ru": "rus", "zh": "chi", "ja": "jpn", "pl": "pol", "ko": "kor"},
 }
+WORDS_OF_A_REMARK = 5
 KEYWORDS_HINT = (
     "Keywords that look like MeSH were not read as headings;"
     " if they are an indexer's, add --keywords-as-headings"
@@ -50,7 +51,7 @@ KEYWORDS_HINT = (
 def from_rows(
     rows: Iterable[Row], options: ReadOptions, summary: FileSummary, originals: bool = False
 ) -> Iterator[Citation]:
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(_without_remarks(rows, summary), 1):
         citation = Citation(made_up_id(summary.name, number), line=row.line)
         keywords: list[str] = []
         try:
@@ -69,6 +70,17 @@ def from_rows(
             all_keywords = [*keywords, *(citation.keywords or ())]
             citation = citation._replace(original=original_of(row, all_keywords))
         yield citation
+
+
+def _without_remarks(rows: Iterable[Row], summary: FileSummary) -> Iterator[Row]:
+    """Screening tools divide a table with a sentence that stands alone in the first column."""
+    for row in rows:
+        is_alone = row.header and row.header.is_table and not row.problem and not any(row.cells[1:])
+        has_text = row.values.get("title") or row.values.get("abstract")
+        if is_alone and not has_text and len(str(row.cells[0]).split()) >= WORDS_OF_A_REMARK:
+            summary.hints.setdefault("remark", f"Row {row.line} is a remark, and was left out")
+        else:
+            yield row
 
 
 def _citation(

@@ -29,6 +29,10 @@ class Header(NamedTuple):
     sheet: str = ""
     line: int = 0
 
+    @property
+    def is_table(self) -> bool:
+        return bool(self.separator or self.sheet)
+
 
 class Row(NamedTuple):
     line: int

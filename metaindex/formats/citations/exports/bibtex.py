@@ -94,6 +94,8 @@ def _row(line: int, entry: Entry, strings: dict[str, str]) -> Row:
             fields.setdefault(name, []).append(text if name == "doi" else _without_latex(text))
     if "doi" in fields:
         fields["doi"] = [UNESCAPED_BRACE.sub("", fields["doi"][0]).replace("\\", "")]
+    if "keywords" in fields and ";" not in fields["keywords"][0]:
+        fields["keywords"] = fields["keywords"][0].split(",")
     if "author" in fields:
         fields["author"] = re.split(r"\s+and\s+", fields["author"][0])
     return Row(line, TAGS.pick(fields) | {"id": entry.key, "kind": entry.entry_type}, problem)

@@ -74,7 +74,7 @@ class _Splitter:
         for number, line in self._source.lines():
             if not line.strip():
                 # A file whose line ends were converted twice has an empty line after every line.
-                is_below_gap, lines_in_a_row = lines_in_a_row != 1, 0
+                is_below_gap, lines_in_a_row = is_below_gap or lines_in_a_row != 1, 0
                 if record and record.text[-1:] != ["\n"]:
                     record.text.append("\n")
                 continue
@@ -119,6 +119,7 @@ class _Splitter:
                 record.text.append(line)
             elif record:
                 stray = stray or number
+                continue
             is_below_gap = False
             size = size + len(line) + LINE_COST if record else 0
             if record and size > MAX_RECORD_CHARACTERS:
