@@ -1,11 +1,12 @@
-"""The commands that spark-submit.sh builds for the clusters that the tests cannot start."""
+"""The commands that spark-submit.sh builds for each kind of cluster."""
 
 from pathlib import Path
 
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.pipeline.spark.submit import submit_command
+from metaindex.pipeline.spark.jars import needed_jars
+from metaindex.pipeline.spark.submit import USAGE, submit_command
 
 JOBS = Path(__file__).parents[2] / "jobs"
 
@@ -37,9 +38,39 @@ def test_kubernetes_runs_the_images_own_job_and_ships_nothing():
     assert line.endswith("local:///opt/metaindex/jobs/score.py -w s3a://b/w")
 
 
+def test_a_kubernetes_driver_outside_the_image_gets_the_jars_and_keeps_the_users():
+    line = "--master k8s://https://api.invalid --driver-class-path own.jar score -w /w"
+    words = submit_command(JOBS, line.split())
+    assert words.count("--driver-class-path") == 1
+    assert "--jars" not in words
+    *ours, theirs = words[words.index("--driver-class-path") + 1].split(":")
+    assert (list(map(Path, ours)), theirs) == (needed_jars(), "own.jar")
+    assert words[-3] == f"{JOBS}/score.py"
+
+
+@pytest.mark.parametrize(
+    ("options", "mode"), [("", "client"), ("--conf spark.submit.deployMode=cluster", "cluster")]
+)
+def test_the_deploy_mode_is_always_stated(monkeypatch, options, mode):
+    monkeypatch.setenv("METAINDEX_ENVIRONMENT", "hdfs:///env.tar.gz")
+    line = command(f"--master yarn {options} train -w hdfs:///w")
+    assert f"--deploy-mode {mode}" in line
+    assert ("spark.pyspark.driver.python" in line) == (mode == "client")
+
+
+def test_the_usage_names_every_job():
+    assert all(f" {job.stem}," in USAGE for job in JOBS.glob("*.py"))
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("--master yarn", "name a job"), ("--master yarn trian", "not a job"), ("train", "--master")],
+    [
+        ("--master yarn", "name a job"),
+        ("--master yarn trian", "not a job"),
+        ("train", "--master"),
+        ("--master yarn --deploy-mode cluster ingest -w work a.xml", "work would be lost"),
+        ("--master yarn --deploy-mode=cluster train --workspace=work", "work would be lost"),
+    ],
 )
 def test_what_is_missing_is_named(line, message):
     with pytest.raises(InputError, match=message):

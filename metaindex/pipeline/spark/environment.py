@@ -18,7 +18,7 @@ from isal import igzip
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from metaindex.cache import cache_dir
+from metaindex.cache import cache_dir, writing_cache
 from metaindex.conf_files import conf_path
 from metaindex.errors import SetupError
 from metaindex.formats.io.atomic import write_atomically
@@ -46,8 +46,7 @@ def packed_environment(extras: Collection[str] = (), without: Collection[str] = 
     launcher = LAUNCHER.format(*sys.version_info).encode()
     digest = hashlib.sha256(launcher + repr(stamps).encode()).hexdigest()[:16]
     path = cache_dir() / "environments" / f"metaindex-{digest}.tar.gz"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing_cache(path.parent):
         if not path.exists():
             with step("Packing the Python environment (once)"):
                 _write(path, launcher, files)
@@ -56,9 +55,6 @@ def packed_environment(extras: Collection[str] = (), without: Collection[str] = 
         for old in path.parent.glob("*.tar.gz"):
             if time.time() - old.stat().st_atime > UNUSED_SECONDS:
                 old.unlink(missing_ok=True)
-    except OSError as error:
-        cause = f"cannot be written ({error.strerror})"
-        raise SetupError(f"{path.parent}: {cause}; set METAINDEX_CACHE to another folder") from None
     return path
 
 

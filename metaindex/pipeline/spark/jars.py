@@ -2,15 +2,15 @@
 
 import os
 import subprocess
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from xml.sax.saxutils import quoteattr
 
+import pyspark
 from filelock import FileLock
-from pyspark.find_spark_home import _find_spark_home
 
-from metaindex.cache import cache_dir
+from metaindex.cache import cache_dir, writing_cache
 from metaindex.errors import SetupError
 from metaindex.pipeline.spark.java import find_java
 from metaindex.progress import step
@@ -29,11 +29,10 @@ MODULE = """<ivy-module version="2.0">
 </ivy-module>"""
 # Delta's other dependencies are older copies of Spark's own, and break it if they come first.
 DELTA_ALONE = r'<exclude org="(?!io\.delta$).*" matcher="regexp"/>'
-BUSIEST = (
-    "spark-catalyst_", "spark-sql_", "scala-library-", "spark-core_", "spark-sql-api_",
-    "spark-common-utils", "hadoop-client-", "scala-reflect-", "jackson-databind-", "parquet-",
-    "log4j-core-", "janino-",
-)  # fmt: skip
+
+
+def spark_home() -> Path:
+    return Path(os.environ.get("SPARK_HOME") or pyspark.__path__[0])
 
 
 def needed_jars(s3: bool = False) -> list[Path]:
@@ -43,48 +42,33 @@ def needed_jars(s3: bool = False) -> list[Path]:
         if not any("delta-spark" in jar.name for jar in jars):
             raise SetupError(f"METAINDEX_JARS: {folder} holds no delta-spark jar")
         return jars
-    spark_line = ".".join(version("pyspark").split(".")[:2])
-    jars = _cached(
-        "io.delta", f"delta-spark_{spark_line}_2.13", version("delta-spark"), DELTA_ALONE
-    )
+    delta = f"delta-spark_{version('pyspark').rpartition('.')[0]}_2.13"
+    jars = maven_jars("io.delta", delta, version("delta-spark"), DELTA_ALONE)
     if s3:
         hadoop = _spark_jar("hadoop-client-api").stem.rsplit("-", 1)[1]
-        jars += _cached("org.apache.hadoop", "hadoop-aws", hadoop)
+        jars += maven_jars("org.apache.hadoop", "hadoop-aws", hadoop)
     return jars
 
 
-def busiest_jars() -> list[Path]:
-    """The JVM searches Spark's 280 jars in turn for each class, so these should come first."""
-    folder = Path(_find_spark_home(), "jars")
-    return [jar for prefix in BUSIEST for jar in sorted(folder.glob(f"{prefix}*.jar"))]
-
-
 def _spark_jar(name: str) -> Path:
-    return next(Path(_find_spark_home(), "jars").glob(f"{name}-[0-9]*.jar"))
+    return next(spark_home().glob(f"jars/{name}-[0-9]*.jar"))
 
 
-def _cached(group: str, name: str, release: str, exclusions: str = "") -> list[Path]:
+def maven_jars(group: str, name: str, release: str, exclusions: str = "") -> list[Path]:
+    """A library and those that it depends on."""
     folder = cache_dir() / "jars" / f"{name}-{release}"
     if not folder.is_dir():
         module = MODULE.format(group=group, name=name, release=release, exclusions=exclusions)
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.parent / "fetch.lock"):
-                if not folder.is_dir():
-                    with step(f"Fetching {folder.name} (once)"):
-                        _fetch(module, folder)
-        except OSError as error:
-            raise SetupError(
-                f"cannot keep jars in {folder.parent} ({error.strerror}):"
-                " set METAINDEX_CACHE to a folder you can write"
-            ) from None
+        with writing_cache(folder.parent), FileLock(folder.parent / "fetch.lock"):
+            if not folder.is_dir():
+                _fetch(module, folder)
     return sorted(folder.glob("*.jar"))
 
 
 def _fetch(module: str, folder: Path) -> None:
     """The folder appears only once it is complete."""
     mirror = os.environ.get("METAINDEX_MAVEN_MIRROR")
-    with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
+    with step(f"Fetching {folder.name} (once)"), TemporaryDirectory(dir=folder.parent) as temporary:
         work = Path(temporary)
         root = f"root={quoteattr(mirror)}" if mirror else ""
         settings = SETTINGS.format(cache=quoteattr(str(work / "cache")), root=root)

@@ -21,19 +21,12 @@ def find_java() -> str:
     if java is None:
         cause = f"JAVA_HOME ({home}) holds no Java" if home else "Spark needs Java; none was found"
         raise SetupError(f"{cause}: {ADVICE}")
-    version = _major_version(java)
-    if version is None:
-        raise SetupError(f"{java} does not run: {ADVICE}")
+    try:
+        said = subprocess.check_output([java, "-version"], stderr=subprocess.STDOUT, text=True)
+        # Java 8 calls itself 1.8.
+        version = int(re.findall(r'version "(?:1\.)?(\d+)', said)[0])
+    except (OSError, subprocess.CalledProcessError, IndexError):
+        raise SetupError(f"{java} does not run: {ADVICE}") from None
     if version < OLDEST_JAVA:
         raise SetupError(f"Java {version} is too old for Spark: {ADVICE}")
     return java
-
-
-def _major_version(java: str) -> int | None:
-    try:
-        answer = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
-    except OSError:
-        return None
-    # Java 8 calls itself 1.8.
-    found = re.search(r'version "(?:1\.)?(\d+)', answer.stderr + answer.stdout)
-    return int(found[1]) if found else None
