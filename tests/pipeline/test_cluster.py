@@ -1,11 +1,9 @@
 """spark-submit.sh on a standalone master and two workers, with workspace and inputs on S3."""
 
-import json
 import os
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 
@@ -15,7 +13,8 @@ from metaindex.workspace.model_store import open_stored
 from metaindex.workspace.model_tables import FOLD_COUNTS, MAPPING, MODEL_LOG, PREDICTIONS
 from metaindex.workspace.tables import CITATIONS, RUNS
 from tests import in_process
-from tests.cluster import BARE_PYTHON, BUCKET, Cluster, kill_group, wait_for
+from tests.cluster import BARE_PYTHON, kill_group, wait_for
+from tests.cluster.standalone import BUCKET, Standalone
 from tests.corpus import invented_analyzer, table_of
 from tests.workspaces import (
     LABELLED,
@@ -37,9 +36,9 @@ pytestmark = pytest.mark.skipif(not WEED, reason="no S3 server; see .ci/cluster"
 
 @pytest.fixture(scope="module")
 def cluster(home):
-    with pytest.MonkeyPatch.context() as patch, Cluster(WEED) as cluster:
+    with pytest.MonkeyPatch.context() as patch, Standalone() as cluster:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        cluster.start()
+        cluster.start(WEED)
         for file in [*home.glob("*.xml*"), *home.glob("updates/*")]:
             cluster.upload(file, f"in/{file.relative_to(home)}")
         yield cluster
@@ -82,15 +81,10 @@ def test_the_cluster_gives_local_modes_results_though_an_executor_is_killed(clus
         assert [row | {"model": ""} for row in theirs] == [row | {"model": ""} for row in ours]
     assert headings_on(cluster, WORKSPACE) == stored_headings(local)
 
-    command = [sys.executable, "-m", "metaindex", "suggest", "-w", WORKSPACE, "--format=jsonl"]
-    with_no_java = cluster.environment | cluster.driver_variables() | {"JAVA_HOME": str(home)}
     citation = after_the_night()[-1]
-    said = subprocess.run(
-        [*command, "--text", citation.title], env=with_no_java, capture_output=True, text=True
-    )
-    assert said.returncode == 0, said.stderr
     expected = {ui for _, ui, *_ in headings_from(open_stored(local)[0], [citation])}
-    assert {heading["ui"] for heading in json.loads(said.stdout)["headings"]} == expected != set()
+    # This folder holds no Java.
+    assert cluster.suggested(WORKSPACE, citation.title, JAVA_HOME=str(home)) == expected != set()
 
 
 def uploaded(cluster, workspace, name):
@@ -118,7 +112,7 @@ def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested
 @pytest.mark.slow
 def test_a_killed_drivers_lease_lapses_and_its_training_resumes(cluster, ingested):
     workspace = uploaded(cluster, ingested, "killed")
-    training = cluster.submit("train", "-w", workspace, *QUICK_OPTIONS)
+    training = cluster.submit("train", "-w", workspace, *QUICK_OPTIONS, name="train")
     wait_until_cross_validating(cluster, training, "train", "killed")
     kill_group(training)
     assert cluster.keys("killed/writer-leases")
