@@ -20,12 +20,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from common import metaindex, print_header, print_row, timed
 from isal import igzip
+from metaindex.pipeline.spark.commits import Edit
+from metaindex.pipeline.spark.parquet import Outbox
 
 from metaindex.formats.citations.record import Citation
 from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.score.job import last_scoring, score
-from metaindex.pipeline.spark.commits import Edit
-from metaindex.pipeline.spark.parquet import Outbox
 from metaindex.workspace.model_tables import PREDICTIONS, SCORINGS
 from metaindex.workspace.reading import commit_digest, read_table
 from metaindex.workspace.tables import CITATIONS, RUNS

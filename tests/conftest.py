@@ -34,16 +34,5 @@ def released(tmp_path):
     return unpack(tmp_path / "released")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
-
-
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: exhaustive, and run only with --slow")
     config.addinivalue_line("filterwarnings", "ignore:The pyarrow engine:DeprecationWarning")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]

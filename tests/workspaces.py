@@ -2,8 +2,7 @@
 
 import json
 import shutil
-import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 
 import pytest
@@ -12,11 +11,10 @@ from typer.testing import CliRunner
 
 from metaindex.cli import app
 from metaindex.formats.citations.record import Citation
-from metaindex.pipeline.maintenance import TABLES
-from metaindex.pipeline.spark.commits import Edit
+from metaindex.pipeline.spark import tables
 from metaindex.selection.settings import load_settings
 from metaindex.workspace import storage
-from metaindex.workspace.model_tables import PREDICTIONS
+from metaindex.workspace.model_tables import PREDICTIONS, TABLES
 from metaindex.workspace.tables import RUNS
 from metaindex.workspace.workspace import Workspace
 from tests.corpus import invented_citations, table_of
@@ -59,8 +57,8 @@ def copy_of(workspace, folder):
 
 def rows(workspace, table):
     folder = storage.local_path(workspace.location(table))
-    found = DeltaTable(folder.as_uri()).to_pyarrow_table().to_pylist()
-    return sorted(found, key=lambda row: [row[name] for name in table.key])
+    found = DeltaTable(folder.as_uri()).to_pyarrow_table(engine="datafusion").to_pylist()
+    return sorted(found, key=lambda row: [(row[name] is None, row[name]) for name in table.key])
 
 
 def stored_headings(workspace):
@@ -109,37 +107,36 @@ def crash_copies(workspace, folder):
 
     Yields a list that gains a pair for each commit: its table's name, and the copy.
     """
-    copies, lock, source = [], threading.RLock(), storage.local_path(workspace.uri)
+    copies, source, committing = [], storage.local_path(workspace.uri), tables.committing
 
     def commits():
-        return {file.parts[-3] + file.name: file for file in source.glob("tables/*/*/[0-9]*.json")}
+        return set(source.glob("tables/*/*/[0-9]*.json"))
 
-    def copying(commit):
-        def wrapped(*given, **named):
-            with lock:
-                commit(*given, **named)
-                for name in commits().keys() - seen.keys():
-                    seen[name] = commits()[name]
-                    target = folder / str(len(copies))
-                    # Another thread may be renaming scratch files.
-                    with suppress(shutil.Error):
-                        shutil.copytree(source, target)
-                    copies.append((seen[name].parts[-3], Workspace.open(target)))
-
-        return wrapped
+    @contextmanager
+    def copying(*given):
+        with committing(*given):
+            yield
+        for commit in commits() - seen:
+            seen.add(commit)
+            copies.append((commit.parts[-3], copy_of(workspace, folder / str(len(copies)))))
 
     seen = commits()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Workspace, "append", copying(Workspace.append))
-        patch.setattr(Workspace, "replace_where", copying(Workspace.replace_where))
-        patch.setattr(Edit, "commit", copying(Edit.commit))
+        patch.setattr(tables, "committing", copying)
         yield copies
-    assert seen.keys() == commits().keys()
+    assert seen == commits()
 
 
 def contents(workspace):
     """Every table but `runs`, without the columns that name a run, a time or a commit."""
-    varying = ("run", "time", "citations_commit")
+    varying = (
+        "run",
+        "time",
+        "citations_commit",
+        "predictions_commit",
+        "predictions_version",
+        "modified",
+    )
     return {
         table.name: [
             {k: v for k, v in r.items() if k not in varying} for r in rows(workspace, table)

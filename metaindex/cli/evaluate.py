@@ -40,10 +40,11 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model on citations it has not seen, beside each of its methods alone."""
+    from metaindex.pipeline import evaluation
     from metaindex.report import summaries
     from metaindex.workspace import opening
 
-    result = opening.evaluate(
+    result = evaluation.evaluate(
         opening.open_model(workspace, model, imports or []),
         workspace,
         paths or [],

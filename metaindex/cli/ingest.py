@@ -1,4 +1,4 @@
-"""The `ingest` command."""
+"""The `ingest` and `unload` commands."""
 
 import json
 import sys
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from metaindex.pipeline.ingest.job import IngestSummary
 
 app = typer.Typer()
+CHANGED = "Citations: {added:,} added, {revised:,} revised, {deleted:,} deleted"
 
 
 @app.command()
@@ -28,22 +29,45 @@ def ingest(
         list[str] | None,
         typer.Option(
             metavar="FILE",
-            help="MeSH descriptors (XML or ASCII) or supplementary concepts (XML). Repeatable.",
+            help="MeSH descriptors, qualifiers or supplementary concepts. Repeatable.",
         ),
     ] = None,
     input_format: InputFormat = None,
     encoding: Encoding = "utf-8",
+    again: Annotated[
+        bool, typer.Option("--again", help="Load the files even if they were loaded before.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Load citations and MeSH into a workspace. Loading a file again changes nothing."""
+    """Load citations and MeSH into a workspace. Repeating the command changes nothing."""
+    from metaindex.formats.citations.options import ReadOptions
     from metaindex.pipeline.ingest import job
 
-    summary = job.ingest(workspace, paths or [], mesh or [], input_format, encoding)
+    summary = job.ingest(
+        workspace, paths or [], mesh or [], ReadOptions(input_format, encoding), again
+    )
     print(json.dumps(asdict(summary)) if as_json else describe(summary))
     for refusal in summary.refused:
         print(f"metaindex: refused {refusal}", file=sys.stderr)
     if summary.refused:
         raise typer.Exit(1)
+
+
+@app.command()
+def unload(
+    workspace: Workspace,
+    names: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Names, or the starts of checksums.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Take loaded files out of a workspace, and bring back what they replaced."""
+    from metaindex.pipeline.ingest import job
+    from metaindex.workspace.workspace import Workspace
+
+    done = job.unload(Workspace.open(workspace), names)
+    said = f"Files unloaded: {done['files']:,}\n{CHANGED.format(**done)}"
+    print(json.dumps(done) if as_json else said)
 
 
 def describe(summary: "IngestSummary") -> str:
@@ -52,8 +76,7 @@ def describe(summary: "IngestSummary") -> str:
         lines += [
             f"Files loaded: {summary.files:,}"
             f" ({summary.records:,} records, {summary.deletions:,} deletion notices)",
-            f"Citations: {summary.added:,} added, {summary.revised:,} revised,"
-            f" {summary.deleted:,} deleted",
+            CHANGED.format(**summary.counts()),
         ]
     if summary.rejected:
         lines.append(f"Records set aside: {summary.rejected:,} (the rejects table says why)")

@@ -25,6 +25,9 @@ def nightly(
     allow_gaps: Annotated[
         bool, typer.Option("--allow-gaps", help="Exit with 0 though files are missing.")
     ] = False,
+    all_files: Annotated[
+        bool, typer.Option("--all-files", help="Also load files that are not named as NLM's are.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Ingest the unseen update files, then score what is new or changed.
@@ -35,7 +38,9 @@ def nightly(
     from metaindex.pipeline import nightly as job
     from metaindex.workspace.workspace import Workspace
 
-    night = job.nightly(Workspace.open(workspace), folder, point, imports or [], allow_gaps)
+    night = job.nightly(
+        Workspace.open(workspace), folder, point, imports or [], allow_gaps, all_files
+    )
     said = f"{describe(night.ingest)}\n{describe_scoring(night.scoring)}"
     print(json.dumps(asdict(night)) if as_json else said)
     for refusal in night.ingest.refused:

@@ -33,9 +33,9 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Write one HTML page on a model: its measures, its choices, and every heading."""
-    from metaindex.pipeline.reporting import evaluate_unseen
+    from metaindex.pipeline.evaluation import evaluate, evaluate_unseen
     from metaindex.report.page import write_report
-    from metaindex.workspace.opening import evaluate, open_model
+    from metaindex.workspace.opening import open_model
 
     opened = open_model(workspace, model, imports or [])
     result: dict | None

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from metaindex.formats.vocabularies.mesh import PUBLICATION_TYPE, SUPPLEMENTARY
+from metaindex.formats.vocabularies.mesh import PUBLICATION_TYPE, QUALIFIER, SUPPLEMENTARY
 from metaindex.mesh.check_tags import CHECK_TAGS
 
 
@@ -20,7 +20,8 @@ class Vocabulary:
     @classmethod
     def from_records(cls, records: pa.Table) -> "Vocabulary":
         # Publication types have a field of their own and are never headings.
-        excluded = pc.is_in(records["record_class"], pa.array([SUPPLEMENTARY, PUBLICATION_TYPE]))
+        others = pa.array([SUPPLEMENTARY, QUALIFIER, PUBLICATION_TYPE])
+        excluded = pc.is_in(records["record_class"], others)
         return cls(records.filter(pc.invert(excluded)).sort_by("ui").combine_chunks())
 
     def __len__(self) -> int:

@@ -127,7 +127,7 @@ def adjusted(
 def _widened(old: Vocabulary, new: Vocabulary, added: list[str]) -> Vocabulary:
     """Each old heading keeps its number, under its new record if it has one. New ones follow."""
     places = [new.numbers.get(ui, len(new) + at) for at, ui in enumerate(old.uis)]
-    both = pa.concat_tables([new.descriptors, old.descriptors])
+    both = pa.concat_tables([new.descriptors, old.descriptors], promote_options="default")
     return Vocabulary(both.take(places + [new.numbers[ui] for ui in added]).combine_chunks())
 
 

@@ -3,41 +3,42 @@
 import json
 import math
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
-from pyspark.sql import SparkSession
+from pyspark.sql import functions as sql
 
+from metaindex.pipeline.runs import job
 from metaindex.pipeline.score.job import last_scoring
-from metaindex.pipeline.spark.commits import Edit
-from metaindex.pipeline.spark.parquet import Outbox
-from metaindex.pipeline.spark.tasks import frame_of, run_partitions
+from metaindex.pipeline.spark import tables
+from metaindex.pipeline.spark.hadoop import HadoopFiles
+from metaindex.pipeline.spark.session import spark_session
 from metaindex.progress import note, step
-from metaindex.workspace import model_tables, storage, tables
+from metaindex.workspace import storage
 from metaindex.workspace.model_store import model_log
-from metaindex.workspace.model_tables import FOLD_COUNTS, MAPPING, MODELS, PREDICTIONS
-from metaindex.workspace.reading import live_files
+from metaindex.workspace.model_tables import FOLD_COUNTS, MAPPING, MODELS, TABLES
+from metaindex.workspace.reading import commit_digest
 from metaindex.workspace.storage import Entry
 from metaindex.workspace.tables import CITATIONS, Table
 from metaindex.workspace.workspace import MODEL_ID, TRAINING, Workspace
 
-TABLES = [*{t: 0 for m in (tables, model_tables) for t in vars(m).values() if isinstance(t, Table)}]
 BY_MODEL = (MODELS, MAPPING, FOLD_COUNTS)
-# These change every night, so their files are kept small and in PMID order.
-REWRITTEN = (CITATIONS, PREDICTIONS)
-SMALL_FILE_BYTES = 16 << 20
+# A table is sorted again once a PMID lies, on average, in the range of more files than this.
+MOST_OVERLAP = 8
 FILES_A_TASK = 50
-SETTINGS = {
-    "spark.databricks.delta.optimize.minFileSize": SMALL_FILE_BYTES,
-    "spark.databricks.delta.optimize.maxFileSize": 4 * SMALL_FILE_BYTES,
-    # Delta's floor of a week protects other writers, and the workspace's lock keeps those out.
+COMPACTING = {
+    "spark.databricks.delta.optimize.minFileSize": 16 << 20,
+    "spark.databricks.delta.optimize.maxFileSize": 64 << 20,
+}
+VACUUMING = {
+    # Delta's floor of a week protects readers, and so does the choice of files that it is given.
     "spark.databricks.delta.retentionDurationCheck.enabled": "false",
     "spark.databricks.delta.vacuum.logging.enabled": "false",
 }
+# How many days Delta keeps things by default.
+RETENTIONS = {"delta.deletedFileRetentionDuration": 7, "delta.logRetentionDuration": 30}
 
 
 @dataclass
@@ -53,13 +54,14 @@ class MaintenanceSummary:
 def maintain(workspace: Workspace, keep_days: float = 7) -> MaintenanceSummary:
     """Whatever was in use in the last `keep_days` stays, for readers and for time travel."""
     summary = MaintenanceSummary()
-    with workspace.job("maintain") as run, _settings(workspace.spark):
+    with job(workspace, "maintain") as run:
         cutoff = time.time() - keep_days * 86_400
         summary.abandoned_trainings = _clear_trainings(workspace, cutoff)
         for table in filter(workspace.has, TABLES):
             with run.timed(table.name), step(f"Tidying {table.name}"):
+                _extend_retention(workspace, table, keep_days)
                 summary.compacted_files += _compact(workspace, table)
-                _vacuum(workspace, table, keep_days, summary)
+                _vacuum(workspace, table, time.time() - keep_days * 86_400, summary)
         run.counts = {name: n for name, n in vars(summary).items() if isinstance(n, int)}
     return summary
 
@@ -80,95 +82,112 @@ def _clear_trainings(workspace: Workspace, cutoff: float) -> list[str]:
         folders = [entry.name for entry in storage.entries(workspace.location(table))]
         stored = {name.removeprefix("model=") for name in folders if name.startswith("model=")}
         if workspace.has(table) and (orphans := sorted(stored - published - resumable)):
-            workspace.delta(table).delete(f"model IN ({', '.join(map(repr, orphans))})")
+            tables.replace(workspace, table, [], f"model IN ({', '.join(map(repr, orphans))})")
     return cleared
+
+
+def _extend_retention(workspace: Workspace, table: Table, keep_days: float) -> None:
+    """Delta refuses time travel, and drops its log, past the ages that a table names."""
+    wanted = f"interval {math.ceil(keep_days * 24)} hours"
+    longer = [key for key, days in RETENTIONS.items() if keep_days > days]
+    if changed := [k for k in longer if tables.properties(workspace, table).get(k) != wanted]:
+        pairs = ", ".join(f"'{key}' = '{wanted}'" for key in changed)
+        with tables.committing(workspace, table):
+            spark_session().sql(
+                f"ALTER TABLE {workspace.sql_name(table)} SET TBLPROPERTIES ({pairs})"
+            )
 
 
 def _compact(workspace: Workspace, table: Table) -> int:
     """Returns the number of files that were replaced."""
-    if table in REWRITTEN:
-        return _recut(Edit(workspace, table))
-    files = live_files(workspace, table)
-    if table.partition_by or sum(file.size < SMALL_FILE_BYTES for file in files) < 2:
+    if table.rows_a_file:
+        return _sort(workspace, table)
+    if table.partition_by or len(tables.read(workspace, table).inputFiles()) < 2:
         return 0
-    metrics = workspace.delta(table).optimize().executeCompaction().collect()[0]["metrics"]
-    return metrics["numFilesRemoved"]
+    with tables.committing(workspace, table, COMPACTING):
+        done = tables.delta_table(workspace, table).optimize().executeCompaction()
+        return done.collect()[0]["metrics"]["numFilesRemoved"]
 
 
-def _recut(edit: Edit) -> int:
-    """Sorts the rows of the files that are too small or too large into files of the right size."""
-    size = edit.table.rows_a_file
-    misfits = [file for file in edit.files if not size / 2 <= file.rows <= size]
-    if len(misfits) < 2 and all(file.rows <= size for file in misfits):
+def _sort(workspace: Workspace, table: Table) -> int:
+    """Rewrites a table in PMID order, if its files overlap or are far from their size."""
+    rows = tables.read(workspace, table)
+    bounds = [
+        sql.min("pmid").alias("low"),
+        sql.max("pmid").alias("high"),
+        sql.count("*").alias("n"),
+    ]
+    files = rows.where("pmid IS NOT NULL").groupBy(sql.input_file_name()).agg(*bounds).collect()
+    lows, needed = sorted(f.low for f in files), sum(f.n for f in files) // table.rows_a_file + 1
+    overlaps = sum(bisect_right(lows, f.high) - bisect_left(lows, f.low) for f in files)
+    is_misfit = len(files) > 2 * needed or any(f.n > 2 * table.rows_a_file for f in files)
+    if not is_misfit and overlaps <= MOST_OVERLAP * len(files):
         return 0
-
-    def write(batches: Iterable[pa.RecordBatch], outbox: Outbox) -> None:
-        for batch in batches:
-            outbox.add("rows", pa.table(batch), size)
-
-    tasks = sum(file.rows for file in misfits) // (FILES_A_TASK * size) + 1
-    rows = frame_of(misfits, edit.table.arrow_schema).repartitionByRange(tasks, "pmid")
-    with edit.workspace.scratch() as scratch:
-        done = run_partitions(rows.sortWithinPartitions("pmid"), write, scratch)
-        edit.commit(done.files["rows"], misfits, changes_rows=False)
-    return len(misfits)
+    ordered = rows.repartitionByRange(needed // FILES_A_TASK + 1, "pmid").sortWithinPartitions(
+        "pmid"
+    )
+    with tables.committing(workspace, table):
+        writer = ordered.write.format("delta").mode("overwrite").option("dataChange", False)
+        writer.save(workspace.location(table))
+    return len(files)
 
 
-def _vacuum(
-    workspace: Workspace, table: Table, keep_days: float, summary: MaintenanceSummary
-) -> None:
+def _vacuum(workspace: Workspace, table: Table, cutoff: float, summary: MaintenanceSummary) -> None:
+    """Delta ignores any age but none and the table's own, so it is told which files may go."""
     location = workspace.location(table)
-    live = {file.uri.rsplit("/", 1)[1] for file in live_files(workspace, table)}
-    files = [file for file in _files(location) if file.name not in live]
-    if table is CITATIONS:
-        files = _not_needed(workspace, files, summary)
-    if not files:
+    needed = {path.rsplit("/", 1)[-1] for path in _needed(workspace, table, cutoff, summary)}
+    # Deletion vectors are tiny, and any version may need one.
+    old = [f for f in _files(location) if f.modified <= cutoff and f.name.endswith(".parquet")]
+    if not (files := [file for file in old if file.name not in needed]):
         return
-    # Delta decides what is safe to delete, but only among the files that it is told of.
-    system, path = storage.hadoop(location)
-    base = system.makeQualified(path).toString()
-    inside = [file.uri.rpartition(f"/tables/{table.name}")[2] for file in files]
-    inventory = pa.table(
-        {
-            "path": [base + name for name in inside],
-            "length": [file.size for file in files],
-            "isDir": [False] * len(files),
-            "modificationTime": [int(1000 * file.modified) for file in files],
-        }
-    )
-    workspace.spark.createDataFrame(inventory).createOrReplaceTempView("metaindex_inventory")
-    workspace.spark.sql(
-        f"VACUUM {workspace.sql_name(table)} USING INVENTORY"
-        f" (SELECT * FROM metaindex_inventory) RETAIN {round(keep_days * 24)} HOURS"
-    )
+    base = HadoopFiles(location).qualified(location).toString()
+    inventory = {
+        "path": [base + file.uri.removeprefix(location) for file in files],
+        "length": [file.size for file in files],
+        "isDir": [False] * len(files),
+        "modificationTime": [int(1000 * file.modified) for file in files],
+    }
+    spark_session().createDataFrame(pa.table(inventory)).createOrReplaceTempView("old_files")
+    with tables.committing(workspace, table, VACUUMING):
+        name = workspace.sql_name(table)
+        spark_session().sql(
+            f"VACUUM {name} USING INVENTORY (SELECT * FROM old_files) RETAIN 0 HOURS"
+        )
     left = {file.uri for file in _files(location)}
     removed = [file for file in files if file.uri not in left]
     summary.removed_files += len(removed)
     summary.removed_bytes += sum(file.size for file in removed)
 
 
-def _not_needed(
-    workspace: Workspace, files: list[Entry], summary: MaintenanceSummary
-) -> list[Entry]:
-    """Leaves out what each model learned from, and the changes that are yet to be scored."""
-    location, needed = workspace.location(CITATIONS), set()
+def _needed(
+    workspace: Workspace, table: Table, cutoff: float, summary: MaintenanceSummary
+) -> Iterator[str]:
+    """Files in use since the cutoff, those that a model learned from, and unscored changes."""
+    yield from tables.read(workspace, table).inputFiles()
+    scored = (
+        last_scoring(workspace).get(f"{CITATIONS.name}_version") if table is CITATIONS else None
+    )
+    for commit in storage.entries(f"{workspace.location(table)}/_delta_log"):
+        if commit.name[20:] != ".json":
+            continue
+        is_unscored = scored is not None and int(commit.name[:20]) > scored
+        if is_unscored or commit.modified > cutoff:
+            actions = list(map(json.loads, storage.read_text(commit.uri).splitlines()))
+            # Copying a workspace renews its files' times, but not those in the log.
+            times = [
+                a["commitInfo"].get("timestamp", math.inf) for a in actions if "commitInfo" in a
+            ]
+            if is_unscored or min(times, default=math.inf) > 1000 * cutoff:
+                yield from (
+                    a[k]["path"] for a in actions for k in ("add", "remove", "cdc") if k in a
+                )
     manifests = [json.loads(e["manifest"]) for e in model_log(workspace) if e["manifest"]]
-    for version in sorted({manifest["citations_version"] for manifest in manifests}):
-        try:
-            needed |= set(workspace.read(CITATIONS, version).inputFiles())
+    for version in sorted({m["citations_version"] for m in manifests if table is CITATIONS}):
+        if commit_digest(workspace, table, version):
+            yield from tables.read(workspace, table, version).inputFiles()
             summary.kept_versions.append(version)
-        except (PySparkException, Py4JJavaError):
-            if storage.exists(f"{location}/_delta_log/{version:020}.json"):
-                raise
+        else:
             note(f"Version {version} of citations, which a model learned from, is already gone")
-    scored = last_scoring(workspace).get("citations_version", math.inf)
-    for commit in storage.entries(f"{location}/_delta_log"):
-        if commit.name[20:] == ".json" and int(commit.name[:20]) > scored:
-            for action in map(json.loads, storage.read_text(commit.uri).splitlines()):
-                needed |= {action[k]["path"] for k in ("add", "remove", "cdc") if k in action}
-    names = {path.rsplit("/", 1)[-1] for path in needed}
-    # Deletion vectors are tiny, and any version may need one.
-    return [file for file in files if file.name not in names and file.name.endswith(".parquet")]
 
 
 def _files(folder: str) -> Iterator[Entry]:
@@ -177,15 +196,3 @@ def _files(folder: str) -> Iterator[Entry]:
             yield from _files(entry.uri)
         elif not entry.is_folder and not entry.name.startswith("."):
             yield entry
-
-
-@contextmanager
-def _settings(spark: SparkSession) -> Iterator[None]:
-    unset = [key for key in SETTINGS if spark.conf.get(key, None) is None]
-    for key in unset:
-        spark.conf.set(key, str(SETTINGS[key]))
-    try:
-        yield
-    finally:
-        for key in unset:
-            spark.conf.unset(key)

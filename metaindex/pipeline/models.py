@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from metaindex.errors import InputError, ModelError
@@ -12,7 +13,8 @@ from metaindex.model.comparison import Comparer, Comparison
 from metaindex.model.inputs import read_imports
 from metaindex.progress import step
 from metaindex.workspace import storage
-from metaindex.workspace.model_store import Event, find_model, model_log, open_stored, record_event
+from metaindex.workspace.model_store import Event, find_model, model_log, open_stored
+from metaindex.workspace.model_tables import MODEL_LOG
 from metaindex.workspace.opening import Opened
 from metaindex.workspace.workspace import Workspace
 
@@ -55,31 +57,46 @@ def compare(
     if paths:
         with step("Comparing"):
             return comparer.summarize(comparer.tally_records(read_files(paths)))
-    from metaindex.pipeline.evaluate import compare_held_out
+    from metaindex.pipeline.score.held_out import compare_held_out
 
     return comparer.summarize(compare_held_out(workspace, first, second, point))
 
 
 def promote(workspace: Workspace, model: str) -> dict[str, str]:
     """Makes a model the current one. Returns the `current` and the `previous` id."""
+    from metaindex.pipeline.runs import job
+
     # A model that cannot be opened, or that a pin does not fit, must not become current.
     open_stored(workspace, model)
-    with workspace.job("promote") as run:
+    with job(workspace, "promote") as run:
         run.model, previous = model, model_log(workspace)[-1]["current"]
         if model != previous:
-            record_event(workspace, run, PROMOTED, model, model)
+            record_event(workspace, run.id, PROMOTED, model, model)
     return {"current": model, "previous": previous}
 
 
 def rollback(workspace: Workspace) -> dict[str, str]:
     """Undoes the latest promotion that still stands."""
-    with workspace.job("rollback") as run:
+    from metaindex.pipeline.runs import job
+
+    with job(workspace, "rollback") as run:
         if len(standing := _standing(model_log(workspace))) < 2:
             raise ModelError("there is no promotion to undo")
         *_, model, previous = standing
         run.model = open_stored(workspace, model)[0].manifest["id"]
-        record_event(workspace, run, ROLLED_BACK, previous, model)
+        record_event(workspace, run.id, ROLLED_BACK, previous, model)
     return {"current": model, "previous": previous}
+
+
+def record_event(
+    workspace: Workspace, run: str, event: str, model: str, current: str, manifest: Any = None
+) -> None:
+    """The one commit that makes a model exist, or makes it the current one."""
+    from metaindex.pipeline.spark.tables import append
+
+    row = {"number": len(model_log(workspace)) + 1, "time": datetime.now(UTC), "run": run}
+    row |= {"event": event, "model": model, "current": current}
+    append(workspace, MODEL_LOG, [row | {"manifest": manifest and json.dumps(manifest)}])
 
 
 def export(workspace: Workspace, target: str, model: str | None = None) -> dict[str, Any]:

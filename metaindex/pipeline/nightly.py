@@ -1,14 +1,16 @@
 """The job that a scheduler runs: ingest the unseen update files, then score."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from metaindex.errors import InputError
 from metaindex.pipeline.ingest.job import IngestSummary, ingest_files
+from metaindex.pipeline.runs import job
 from metaindex.pipeline.score.job import ScoreSummary, score
 from metaindex.pipeline.spark.files import InputFile, list_files
+from metaindex.progress import note
 from metaindex.workspace import storage
-from metaindex.workspace.nlm_files import missing_files
+from metaindex.workspace.nlm_files import is_nlm_file, missing_files
 from metaindex.workspace.reading import read_table
 from metaindex.workspace.tables import FILES
 from metaindex.workspace.workspace import Workspace
@@ -31,11 +33,18 @@ def nightly(
     point: str | None = None,
     imports: Sequence[str] = (),
     allow_gaps: bool = False,
+    all_files: bool = False,
 ) -> NightlySummary:
     """A refused or missing file holds nothing up, and takes its proper place when it comes."""
     # Listed first, so that Spark starts with the connector that the folder needs.
-    files = _files_in(folder)
-    with workspace.job("nightly") as run:
+    found = _files_in(folder)
+    files = [file for file in found if all_files or is_nlm_file(file.base_name)]
+    if others := [
+        f.base_name for f in sorted(set(found) - set(files)) if not workspace.owns(f.uri)
+    ]:
+        names = ", ".join(others[:3]) + ", ..." * (len(others) > 3)
+        note(f"Not named as NLM's files are, and left alone without --all-files: {names}")
+    with job(workspace, "nightly") as run:
         run.inputs.append(folder)
         with run.timed("ingest"):
             loaded = ingest_files(workspace, files)
@@ -43,9 +52,7 @@ def nightly(
             scoring = score(workspace, point=point, imports=imports)
         gaps = missing_files(read_table(workspace, FILES)["nlm_number"].to_pylist())
         run.model = scoring.model
-        run.counts = {name: n for name, n in asdict(loaded).items() if isinstance(n, int)}
-        run.counts |= scoring.counts() | {"refused": len(loaded.refused)}
-        run.counts["missing_files"] = sum(gaps.values())
+        run.counts = loaded.counts() | scoring.counts() | {"missing_files": sum(gaps.values())}
         faults = [*loaded.refused, *(() if allow_gaps else (f"missing {gap}" for gap in gaps))]
         run.error = "; ".join(faults) or None
         code = REFUSED_FILES if loaded.refused else MISSING_FILES if faults else 0

@@ -7,8 +7,11 @@ from typing import Any
 
 from metaindex.errors import InputError, SetupError, WorkspaceError
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline.ingest.job import ingest, loaded_files
+from metaindex.pipeline.evaluation import evaluate
+from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.ingest.listing import loaded_files
 from metaindex.pipeline.score.job import score
+from metaindex.pipeline.spark.tables import read
 from metaindex.pipeline.train.job import train
 from metaindex.pipeline.train.split import is_labelled, split_by_date
 from metaindex.progress import note
@@ -45,7 +48,7 @@ def run_demo(uri: str) -> dict[str, Any]:
     training = train(workspace, load_settings("default", {"holdout": HOLDOUT}))
     note("3/4 Evaluate")
     opened = opening.open_model(uri, training["id"])
-    evaluation = opening.evaluate(opened, uri)
+    evaluation = evaluate(opened, uri)
     note("4/4 Score")
     scored = score(workspace).scored
     report = (storage.local_path(workspace.uri) or Path.cwd()) / "report.html"
@@ -62,7 +65,7 @@ def run_demo(uri: str) -> dict[str, Any]:
 
 def _example(workspace: Workspace, indexer: Indexer) -> dict[str, Any]:
     """The first held-out citation with an abstract, beside what NLM's indexer gave it."""
-    citations = workspace.read(CITATIONS).where(is_labelled())
+    citations = read(workspace, CITATIONS).where(is_labelled())
     training = split_by_date(citations, ["human"], HOLDOUT).training
     held_out = citations.where("abstract != ''").join(training, "pmid", "left_anti")
     first = held_out.orderBy("date", "pmid").limit(1).toArrow()

@@ -16,7 +16,11 @@ from metaindex.progress import note
 from metaindex.workspace import storage
 
 RENEWAL_SECONDS = 5.0
-EXPIRY_SECONDS = 90.0
+# A writer that cannot renew stops well before a rival may take its place.
+GIVE_UP_SECONDS, EXPIRY_SECONDS = 60.0, 90.0
+
+# For each workspace that this process has locked: the thread, and whether its lease has lapsed.
+_holders: dict[str, tuple[int, Callable[[], bool]]] = {}
 
 
 class WorkspaceBusyError(WorkspaceError):
@@ -26,11 +30,27 @@ class WorkspaceBusyError(WorkspaceError):
 
 
 @contextmanager
-def writer_lock(uri: str) -> Iterator[Callable[[], None]]:
-    """Holds the lock, and yields a function that raises if it has since been lost."""
+def writer_lock(uri: str) -> Iterator[bool]:
+    """Holds the lock. Yields False if this thread had it already; any other thread is refused."""
+    if uri in _holders and _holders[uri][0] == threading.get_ident():
+        yield False
+        return
     local = storage.local_path(uri)
-    with _file_lock(local) if local else _lease(uri) as check:
-        yield check
+    with _file_lock(local) if local else _lease(uri) as has_lapsed:
+        _holders[uri] = threading.get_ident(), has_lapsed
+        try:
+            yield True
+        finally:
+            del _holders[uri]
+
+
+def is_lost(uri: str) -> bool:
+    return uri in _holders and _holders[uri][1]()
+
+
+def check_lock(uri: str) -> None:
+    if is_lost(uri):
+        raise WorkspaceBusyError(f"{uri}: this run lost its lock, and stopped; run it again")
 
 
 def _busy(place: object) -> WorkspaceBusyError:
@@ -38,7 +58,7 @@ def _busy(place: object) -> WorkspaceBusyError:
 
 
 @contextmanager
-def _file_lock(folder: Path) -> Iterator[Callable[[], None]]:
+def _file_lock(folder: Path) -> Iterator[Callable[[], bool]]:
     """The operating system releases this lock when its process dies."""
     lock = FileLock(folder / "writer.lock", timeout=0)
     try:
@@ -48,20 +68,20 @@ def _file_lock(folder: Path) -> Iterator[Callable[[], None]]:
     except OSError as error:
         raise WorkspaceError(f"{folder}: cannot write here ({error.strerror})") from None
     try:
-        yield lambda: None
+        yield lambda: False
     finally:
         lock.release()
 
 
 @contextmanager
-def _lease(uri: str) -> Iterator[Callable[[], None]]:
+def _lease(uri: str) -> Iterator[Callable[[], bool]]:
     """Object stores have no locks, so a writer keeps renewing a file of its own."""
     own = _claim(uri)
     renewed = time.monotonic()
     stop = threading.Event()
 
     def expired() -> bool:
-        return time.monotonic() - renewed > EXPIRY_SECONDS - RENEWAL_SECONDS
+        return time.monotonic() - renewed > GIVE_UP_SECONDS
 
     def renew() -> None:
         nonlocal renewed
@@ -71,14 +91,10 @@ def _lease(uri: str) -> Iterator[Callable[[], None]]:
                 storage.write_text(own, "")
                 renewed = renewed if expired() else started
 
-    def check() -> None:
-        if expired():
-            raise WorkspaceBusyError(f"{uri}: this run lost its lock, and stopped; run it again")
-
     heartbeat = threading.Thread(target=renew, daemon=True)
     heartbeat.start()
     try:
-        yield check
+        yield expired
     finally:
         stop.set()
         heartbeat.join()

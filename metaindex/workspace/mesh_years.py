@@ -16,7 +16,7 @@ from metaindex.workspace.workspace import Workspace
 def vocabularies(workspace: Workspace) -> dict[int, Vocabulary]:
     """By year, which is 0 where a file's name gave none."""
     rows = read_table(workspace, DESCRIPTORS, ["year", *SCHEMA.names])
-    rows = rows.filter(pc.not_equal(rows["record_class"], SUPPLEMENTARY))
+    rows = rows.filter(pc.greater(rows["record_class"], SUPPLEMENTARY))
     return {
         year: Vocabulary.from_records(rows.filter(pc.equal(rows["year"], year)).drop(["year"]))
         for year in pc.unique(rows["year"]).to_pylist()

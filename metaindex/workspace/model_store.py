@@ -1,4 +1,4 @@
-"""Publishes a workspace's models, and opens them. Reading needs no JVM."""
+"""Finds a workspace's models, and opens them with no JVM."""
 
 import hashlib
 import json
@@ -6,22 +6,21 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from metaindex.cache import cache_dir
-from metaindex.errors import InputError, ModelError, SetupError
+from metaindex.errors import InputError, ModelError, SetupError, WorkspaceError
 from metaindex.formats.io.bundle import read_bundle
 from metaindex.model.file import FORMAT_VERSION, ModelFile, save_model
 from metaindex.model.indexer import Indexer, lacking
 from metaindex.workspace import shards, storage
 from metaindex.workspace.model_tables import MODEL_LOG, MODELS
-from metaindex.workspace.reading import commit_digest, data_files, read_table
+from metaindex.workspace.reading import commit_digest, read_batches, read_table
 from metaindex.workspace.tables import DESCRIPTORS
-from metaindex.workspace.workspace import OVERRIDES, Run, Workspace
+from metaindex.workspace.workspace import OVERRIDES, Workspace
 
 # Older files go, unless they were opened so lately that a job may still be sending them out.
 CACHED_MODELS, IN_USE_SECONDS = 4, 600
@@ -34,30 +33,14 @@ def model_log(workspace: Workspace) -> list[Event]:
     return read_table(workspace, MODEL_LOG).sort_by("number").to_pylist()
 
 
-def record_event(
-    workspace: Workspace, run: Run, event: str, model: str, current: str, manifest: Any = None
-) -> None:
-    """The one commit that makes a model exist, or makes it the current one."""
-    row = {
-        "number": len(model_log(workspace)) + 1,
-        "time": datetime.now(UTC),
-        "run": run.id,
-        "event": event,
-        "model": model,
-        "current": current,
-        "manifest": manifest and json.dumps(manifest),
-    }
-    workspace.append_rows(MODEL_LOG, [row])
-
-
 def find_model(workspace: Workspace, model: str | None = None) -> Event:
     """The event that published a model: the current one, unless another's id is given."""
     log = model_log(workspace)
     if not log:
-        raise ModelError(f"{shown(workspace)}: has no model yet; `metaindex train` makes one")
+        raise ModelError(f"{workspace}: has no model yet; `metaindex train` makes one")
     trained = {event["model"]: event for event in log if event["event"] == "trained"}
     if (wanted := model or log[-1]["current"]) not in trained:
-        raise ModelError(f"{shown(workspace)}: has no model {wanted}; it has {', '.join(trained)}")
+        raise ModelError(f"{workspace}: has no model {wanted}; it has {', '.join(trained)}")
     return trained[wanted]
 
 
@@ -104,11 +87,7 @@ def overrides_file(workspace: Workspace) -> bytes:
     try:
         return storage.read_bytes(uri) if storage.exists(uri) else b""
     except OSError as error:
-        raise InputError(f"{shown(workspace)}/{OVERRIDES}: {error.strerror or error}") from None
-
-
-def shown(workspace: Workspace) -> str:
-    return workspace.uri.removeprefix("file://")
+        raise InputError(f"{workspace}/{OVERRIDES}: {error.strerror or error}") from None
 
 
 def _evict(folder: Path) -> None:
@@ -122,17 +101,16 @@ def _evict(folder: Path) -> None:
 
 def _assemble(workspace: Workspace, event: Event, folder: Path) -> ModelFile:
     blocks: dict[tuple[str, int], Path] = {}
-    lost = f"{shown(workspace)}: the models table has lost {event['model']}"
+    lost = f"{workspace}: the models table has lost {event['model']}"
     parts = defaultdict(list)
     try:
-        for stored in data_files(workspace, MODELS, event["model"]):
-            rows = shards.rows_of(stored.iter_batches(1), "method", "block", "shard")
-            for method, block, shard, content in rows:
-                file = blocks.setdefault((method, block), folder / str(len(blocks)))
-                shards.write_shard(file, shard, content)
+        batches = read_batches(workspace, MODELS, MODELS.names[1:], event["model"])
+        for method, block, shard, content in shards.rows_of(batches, "method", "block", "shard"):
+            file = blocks.setdefault((method, block), folder / str(len(blocks)))
+            shards.write_shard(file, shard, content)
         for (method, _), file in sorted(blocks.items()):
             parts[method].append(read_bundle(np.memmap(file, mode="c"), verify=True))
-    except (FileNotFoundError, ValueError) as error:
+    except (WorkspaceError, ValueError) as error:
         raise ModelError(f"{lost}, or part of it ({error})") from None
     if not parts:
         raise ModelError(lost)
@@ -143,7 +121,7 @@ def _adjusted(workspace: Workspace, model: ModelFile, overrides: bytes) -> Model
     from metaindex.model.adjustments import adjusted, parse_overrides
     from metaindex.workspace.mesh_years import vocabularies
 
-    wanted = parse_overrides(overrides, f"{shown(workspace)}/{OVERRIDES}")
+    wanted = parse_overrides(overrides, f"{workspace}/{OVERRIDES}")
     # A model that had no MeSH may know its headings by name alone, and cannot be matched to one.
     years = vocabularies(workspace) if model.manifest["has_mesh"] else {}
     newest = max(years, default=0)

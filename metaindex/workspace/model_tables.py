@@ -1,7 +1,8 @@
-"""The tables that training and scoring write."""
+"""The tables that training and scoring write, and the list of all tables."""
 
 import pyarrow as pa
 
+from metaindex.workspace import tables
 from metaindex.workspace.tables import PMID, SOURCE_FILE, TEXT, TEXTS, TIME, Column, Table
 
 MODEL = Column("model", TEXT, "The model's id. It exists once model_log names it")
@@ -91,6 +92,7 @@ PREDICTIONS = Table(
         MODEL,
         SOURCE_FILE,
         Column("text_hash", pa.int64(), "That of the text which was scored, as in citations"),
+        Column("checksum", pa.int64(), "Hash of all the citation's predictions, to notice edits"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
     rows_a_file=50_000,
@@ -108,6 +110,8 @@ SCORINGS = Table(
         Column("point", TEXT, "The operating point"),
         Column("adjustments", TEXT, "A digest of the pins, blocks and newer MeSH; empty if none"),
         Column("uniform", pa.bool_(), "Whether all stored predictions were made in this way"),
+        Column("predictions_version", COUNT, "The version of predictions that this run left"),
+        Column("predictions_commit", TEXT, "A digest of that commit"),
     ],
     properties=NO_STATISTICS,
 )
@@ -126,4 +130,10 @@ AUDITS = Table(
         Column("fn", COUNT, "The indexers' headings that were not predicted"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
+)
+
+TABLES = (
+    *(tables.CITATIONS, tables.EARLIER_VERSIONS, tables.REVISIONS, tables.FILES, tables.REJECTS),
+    *(tables.DESCRIPTORS, FOLD_COUNTS, MAPPING, MODELS, MODEL_LOG),
+    *(PREDICTIONS, SCORINGS, AUDITS, tables.RUNS),
 )

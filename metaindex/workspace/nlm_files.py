@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any
 
-NLM_NAME = re.compile(r"(?:pubmed|medline)(\d\d)n(\d{4})(?!\d)", re.IGNORECASE)
+NLM_NAME = re.compile(r"(?i)^(?:pubmed|medline)(\d\d)n(\d{4})(?!\d)")
 FILES_A_YEAR = 100_000
 
 # A row of the `files` table.
@@ -17,6 +17,11 @@ def nlm_number(file_name: str) -> int:
     """Year and file number as one sortable number; 0, the lowest rank, for any other name."""
     named = NLM_NAME.match(file_name)
     return (2000 + int(named[1])) * FILES_A_YEAR + int(named[2]) if named else 0
+
+
+def is_nlm_file(file_name: str) -> bool:
+    """Not a log or a half-fetched copy that merely begins as one does."""
+    return bool(nlm_number(file_name)) and file_name.lower().endswith((".xml", ".xml.gz"))
 
 
 def baseline_year(files: Iterable[FileRow]) -> int:

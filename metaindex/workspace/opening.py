@@ -1,15 +1,12 @@
-"""Finds the model that a command was asked to use, and evaluates it wherever the citations are."""
+"""Finds the model that a command was asked to use."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from metaindex.arrays import Arrays
 from metaindex.errors import InputError
 from metaindex.model.indexer import Indexer
-
-if TYPE_CHECKING:
-    from metaindex.model.evaluation import Evaluation
 
 
 class Opened(NamedTuple):
@@ -38,35 +35,3 @@ def open_model(
 
     imported = read_imports(imports, indexer.vocabulary)
     return Opened(indexer.with_imports(imported), path, imported)
-
-
-def evaluate(
-    opened: Opened,
-    workspace: str | None,
-    paths: Sequence[str] = (),
-    point: str = "balanced",
-    *,
-    include_trained: bool = False,
-    all_indexing: bool = False,
-    input_format: str | None = None,
-    encoding: str = "utf-8",
-) -> "Evaluation":
-    """On labelled files, with no JVM; or with none given, on the workspace's unseen citations."""
-    from metaindex.model.tally import Tallier
-
-    tallier = Tallier(opened.indexer, point, include_trained)
-    if paths:
-        from metaindex.formats.citations.inputs import read_files
-        from metaindex.model.evaluation import evaluate_records
-        from metaindex.progress import step
-
-        with step("Evaluating"):
-            return evaluate_records(tallier, read_files(paths, input_format, encoding))
-    if workspace is None:
-        raise InputError("give labelled files to evaluate on, or -w WORKSPACE")
-    from metaindex.pipeline.evaluate import evaluate_held_out
-    from metaindex.workspace.workspace import Workspace
-
-    return evaluate_held_out(
-        Workspace.open(workspace), tallier, opened.path, opened.imports, all_indexing
-    )

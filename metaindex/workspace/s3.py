@@ -4,7 +4,9 @@ import os
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from pyarrow.fs import S3FileSystem
 
 from metaindex.conf_files import read_settings
 
@@ -23,6 +25,16 @@ class Access(NamedTuple):
 
     def __repr__(self) -> str:
         return "Access(...)"
+
+    @cache  # noqa: B019 (a process has one identity)
+    def file_system(self) -> S3FileSystem:
+        return S3FileSystem(
+            access_key=self.key,
+            secret_key=self.secret,
+            session_token=self.token,
+            endpoint_override=self.endpoint,
+            region=self.region,
+        )
 
     def delta_options(self) -> dict[str, str]:
         options = {
@@ -58,22 +70,3 @@ def direct_access(uri: str) -> Access | None:
         endpoint = f"{'http' if is_plain else 'https'}://{endpoint}"
     region = given.get("endpoint.region") or os.environ.get("AWS_REGION")
     return Access(key, secret, token, endpoint, region) if key and secret and region else None
-
-
-def arrow_path(uri: str) -> tuple[Any, str] | None:
-    """Arrow's file system and path for a URI, if it can be read directly."""
-    access = direct_access(uri)
-    return (_file_system(access), uri.removeprefix("s3a://")) if access else None
-
-
-@cache
-def _file_system(access: Access) -> Any:
-    from pyarrow.fs import S3FileSystem
-
-    return S3FileSystem(
-        access_key=access.key,
-        secret_key=access.secret,
-        session_token=access.token,
-        endpoint_override=access.endpoint,
-        region=access.region,
-    )

@@ -1,25 +1,20 @@
-"""Small file operations on any file system that Spark can reach. Local ones need no JVM."""
+"""Small file operations on any URI: through `pyarrow.fs` where it serves, else through Hadoop."""
 
 import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from py4j.protocol import Py4JJavaError
+from pyarrow import fs
 
-from metaindex.errors import SetupError, WorkspaceError
-from metaindex.workspace.s3 import arrow_path
+from metaindex.workspace.s3 import direct_access
 
 SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:/")
-UPLOAD_CHUNK_BYTES = 4 << 20
-# On an object store a move is a copy, and mostly waiting.
-MOVES_AT_ONCE = 16
+COPY_BYTES = 4 << 20
 
 
 class Entry(NamedTuple):
@@ -50,111 +45,42 @@ def literal(uri: str) -> str:
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri)
 
 
-def hadoop(uri: str) -> tuple[Any, Any]:
-    """Hadoop's FileSystem and Path objects for a URI."""
-    from metaindex.pipeline.spark.session import spark_session
+def _locate(uri: str, writing: bool = False) -> tuple[Any, str]:
+    """Remote writes always go through Hadoop, whose settings may ask for encryption."""
+    if local := local_path(uri):
+        return fs.LocalFileSystem(), str(local.absolute())
+    if not writing and (access := direct_access(uri)):
+        return access.file_system(), uri.removeprefix("s3a://")
+    from metaindex.pipeline.spark.hadoop import HadoopFiles
 
-    context: Any = spark_session(uri).sparkContext
-    path = java_class("org.apache.hadoop.fs.Path")(uri)
-    try:
-        return path.getFileSystem(context._jsc.hadoopConfiguration()), path
-    except Py4JJavaError as error:
-        hint = "; for S3, write s3a://" if uri.startswith("s3:") else ""
-        raise SetupError(f"{uri}: {error.java_exception.getMessage()}{hint}") from None
-
-
-@cache
-def java_class(name: str) -> Any:
-    from pyspark import SparkContext
-
-    return getattr(SparkContext._jvm, name)
-
-
-def entry_of(status: Any) -> Entry:
-    uri = status.getPath().toString()
-    return Entry(uri, status.getLen(), status.getModificationTime() / 1000, status.isDirectory())
+    return HadoopFiles(uri), uri
 
 
 def exists(uri: str) -> bool:
-    if local := local_path(uri):
-        return local.exists()
-    if direct := arrow_path(uri):
-        return direct[0].get_file_info(direct[1]).type.name != "NotFound"
-    system, path = hadoop(uri)
-    return system.exists(path)
+    system, path = _locate(uri)
+    return system.get_file_info(path).type != fs.FileType.NotFound
 
 
 def entries(uri: str) -> list[Entry]:
     """What a folder holds, by name; nothing if it is absent."""
-    if not exists(uri):
-        return []
-    if local := local_path(uri):
-        found = [(child, child.lstat()) for child in sorted(local.iterdir())]
-        return [Entry(f"file://{c}", s.st_size, s.st_mtime, c.is_dir()) for c, s in found]
-    if direct := arrow_path(uri):
-        from pyarrow.fs import FileSelector
-
-        return sorted(
-            Entry(f"s3a://{f.path}", f.size or 0, (f.mtime_ns or 0) / 1e9, not f.is_file)
-            for f in direct[0].get_file_info(FileSelector(direct[1]))
-        )
-    system, path = hadoop(uri)
-    return sorted(map(entry_of, system.listStatus(path)))
-
-
-def files_under(uri: str) -> Iterator[str]:
-    """The files in a folder and in all those below it."""
-    system, path = hadoop(uri)
-    found = system.listFiles(path, True)
-    while found.hasNext():
-        yield found.next().getPath().toString()
-
-
-def move_all(targets: Mapping[str, str]) -> None:
-    """Moves each file to its target: on the same file system, or from this machine's disk."""
-    is_remote = not all(map(local_path, targets.values()))
-    with ThreadPoolExecutor(MOVES_AT_ONCE if is_remote else 1) as pool:
-        list(pool.map(_move, targets, targets.values()))
-
-
-def _move(uri: str, target: str) -> None:
-    here, there = local_path(uri), local_path(target)
-    if here and there:
-        there.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(here, there)
-    elif here:
-        upload(here, target)
-    else:
-        system, path = hadoop(target)
-        system.mkdirs(path.getParent())
-        if not system.rename(hadoop(uri)[1], path):
-            raise WorkspaceError(f"{uri}: could not be moved to {target}")
+    system, path = _locate(uri)
+    found = system.get_file_info(fs.FileSelector(path, allow_not_found=True))
+    return sorted(
+        Entry(f"{uri}/{f.base_name}", f.size or 0, (f.mtime_ns or 0) / 1e9, not f.is_file)
+        for f in found
+    )
 
 
 def delete(uri: str) -> None:
     """Removes a file or a whole folder, if it is there."""
-    local = local_path(uri)
-    if local is None:
-        system, path = hadoop(uri)
-        system.delete(path, True)
-    elif local.is_dir():
-        shutil.rmtree(local)
-    else:
-        local.unlink(missing_ok=True)
+    system, path = _locate(uri, writing=True)
+    if (found := system.get_file_info(path)).type != fs.FileType.NotFound:
+        (system.delete_file if found.is_file else system.delete_dir)(path)
 
 
 def read_bytes(uri: str) -> bytes:
-    if local := local_path(uri):
-        return local.read_bytes()
-    if direct := arrow_path(uri):
-        with direct[0].open_input_file(direct[1]) as file:
-            return file.read()
-    system, path = hadoop(uri)
-    stream = system.open(path)
-    try:
-        return bytes(stream.readAllBytes())
-    finally:
-        stream.close()
+    with local_copy(uri) as path:
+        return path.read_bytes()
 
 
 def read_text(uri: str) -> str:
@@ -163,18 +89,12 @@ def read_text(uri: str) -> str:
 
 def write_text(uri: str, text: str) -> None:
     """On a local disk and on S3, readers see the old text or the new, never a part."""
-    if local := local_path(uri):
-        local.parent.mkdir(parents=True, exist_ok=True)
-        partial = local.with_name(f".{local.name}.{uuid.uuid4().hex}")
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(local)
-        return
-    system, path = hadoop(uri)
-    stream = system.create(path, True)
-    try:
+    local = local_path(uri)
+    partial = local and local.with_name(f".{local.name}.{uuid.uuid4().hex}")
+    with _output(str(partial or uri)) as stream:
         stream.write(text.encode())
-    finally:
-        stream.close()
+    if local and partial:
+        partial.replace(local)
 
 
 @contextmanager
@@ -183,19 +103,32 @@ def local_copy(uri: str) -> Iterator[Path]:
     if local := local_path(uri):
         yield local
         return
-    system, path = hadoop(uri)
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "copy")
-        system.copyToLocalFile(False, path, hadoop(to_uri(copy))[1], True)
+        download(uri, copy := Path(folder, "copy"))
         yield copy
 
 
+def download(uri: str, target: Path) -> None:
+    """Copies a remote file or folder."""
+    system, path = _locate(uri)
+    if not isinstance(system, fs.FileSystem):
+        # Within the JVM, since bytes cross from it to Python slowly.
+        system.download(path, target)
+    elif system.get_file_info(path).is_file:
+        fs.copy_files(path, str(target), source_filesystem=system)
+    else:
+        target.mkdir()
+        for entry in entries(uri):
+            download(entry.uri, target / entry.name)
+
+
 def upload(source: Path, uri: str) -> None:
-    system, path = hadoop(uri)
-    stream = system.create(path, True)
-    try:
-        with source.open("rb") as content:
-            while chunk := content.read(UPLOAD_CHUNK_BYTES):
-                stream.write(chunk)
-    finally:
-        stream.close()
+    with source.open("rb") as content, _output(uri) as stream:
+        shutil.copyfileobj(content, stream, COPY_BYTES)
+
+
+def _output(uri: str) -> Any:
+    if local := local_path(uri):
+        local.parent.mkdir(parents=True, exist_ok=True)
+    system, path = _locate(uri, writing=True)
+    return system.open_output_stream(path, compression=None)

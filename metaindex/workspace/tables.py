@@ -3,13 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-    from pyspark.sql.types import StructType
 
 TEXT = pa.string()
 TEXTS = pa.list_(TEXT)
@@ -22,33 +18,6 @@ class Column(NamedTuple):
     comment: str
 
 
-class DataFile(NamedTuple):
-    """A Parquet file of a table, or of a job's scratch work."""
-
-    uri: str
-    # For a table's file, its path as the Delta log has it.
-    name: str
-    size: int
-    rows: int
-    # No PMID in the file sorts outside these, if they are known.
-    low: str | None = None
-    high: str | None = None
-    # Where each row gives the address of another: how many point into each file, and some PMIDs.
-    sources: Mapping[str, int] | None = None
-    sample: Sequence[str] = ()
-
-
-class SchemaMismatchError(TypeError):
-    """A frame does not fit its table. This is a fault in the code, not in the input."""
-
-
-def spark_schema_of(schema: pa.Schema) -> "StructType":
-    # Imported late, so that declaring a table costs nothing where there is no Spark.
-    from pyspark.sql.pandas.types import from_arrow_schema
-
-    return from_arrow_schema(schema)
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
@@ -57,8 +26,8 @@ class Table:
     partition_by: Sequence[str] = ()
     # Set by the write that creates the table.
     properties: Mapping[str, str] = field(default_factory=dict)
-    # A change to one row rewrites its whole file, so this bounds what a change costs.
-    rows_a_file: int = 4_000
+    # For a table kept in PMID order. A change to one row rewrites its whole file.
+    rows_a_file: int = 0
 
     @cached_property
     def names(self) -> list[str]:
@@ -68,36 +37,15 @@ class Table:
     def arrow_schema(self) -> pa.Schema:
         return pa.schema([(column.name, column.type) for column in self.columns])
 
-    @cached_property
-    def spark_schema(self) -> "StructType":
-        return spark_schema_of(self.arrow_schema)
 
-    def conform(self, frame: "DataFrame") -> "DataFrame":
-        """The frame's columns in declared order, with their comments. Types must match exactly."""
-        from pyspark.sql.functions import col
-
-        given = {column.name: column.dataType.simpleString() for column in frame.schema}
-        wanted = {column.name: column.dataType.simpleString() for column in self.spark_schema}
-        faults = [f"{name} is missing" for name in wanted if name not in given]
-        faults += [f"{name} is not declared" for name in given if name not in wanted]
-        faults += [
-            f"{name} is {given[name]}, not {kind}"
-            for name, kind in wanted.items()
-            if given.get(name, kind) != kind
-        ]
-        if faults:
-            raise SchemaMismatchError(f"table {self.name}: {'; '.join(faults)}")
-        return frame.select(
-            [col(name).alias(name, metadata={"comment": text}) for name, _, text in self.columns]
-        )
-
-
-PMID = Column("pmid", TEXT, "The PMID, or the identifier that the input file gave")
+PMID = Column("pmid", TEXT, "The PMID; for any other record, a key made from its own id")
 VERSION = Column("version", pa.int32(), "PMID/@Version; 1 for all but versioned articles")
 SOURCE_FILE = Column("source_file", TEXT, "The name of the file that this row came from")
 CHECKSUM = Column("checksum", TEXT, "SHA-256 of the file's bytes")
 CONTENT_HASH = Column("content_hash", pa.int64(), "Hash of the version and of every field read")
 LOAD = Column("load", pa.int32(), "Counts the runs of ingest that found new files")
+FILE = Column("file", pa.int32(), "The file's place among those of its load, from 0")
+POSITION = Column("position", pa.int64(), "The record's place in its file, from 0")
 NLM_NUMBER = Column("nlm_number", pa.int32(), "202600012 for pubmed26n0012; 0 for other names")
 
 CITATIONS = Table(
@@ -118,7 +66,19 @@ CITATIONS = Table(
         SOURCE_FILE,
         Column("text_hash", pa.int64(), "Hash of title, abstract, journal and affiliation"),
         CONTENT_HASH,
+        Column("record_id", TEXT, "The id that the file gave, if that is no PMID; else null"),
+        Column("doi", TEXT, "The DOI, where a file other than NLM's gave one"),
+        # From here on, null means that no file has said.
+        Column("medline_headings", TEXTS, "With subheadings and stars, as Asthma/*drug therapy"),
+        Column("publication_types", TEXTS, "Their names"),
+        Column("chemicals", TEXTS, "The names in the list of substances"),
+        Column("supplementary_concepts", TEXTS, "The names in the supplementary MeSH list"),
+        Column("keywords", TEXTS, "The authors' own"),
+        Column("section_labels", TEXTS, "Those of a structured abstract"),
+        Column("language", TEXT, "MEDLINE's code, such as eng"),
+        Column("year", pa.int32(), "The year of publication"),
     ],
+    rows_a_file=4_000,
     properties={
         "delta.enableChangeDataFeed": "true",
         # Statistics on long text cost time and prune nothing.
@@ -127,25 +87,30 @@ CITATIONS = Table(
         "delta.enableExpiredLogCleanup": "false",
     },
 )
+# What a record says, in the order that it is hashed. New columns go last, so that hashes hold.
+TEXT_FIELDS = ("title", "abstract", "journal", "affiliation")
+CONTENT = [n for n in CITATIONS.names if n not in ("pmid", "source_file") and "_hash" not in n]
+INDEXING = ("status", "indexing_method", "heading_uis", "heading_names")
 
 EARLIER_VERSIONS = Table(
     "earlier_versions",
     key=["pmid", "content_hash"],
     columns=CITATIONS.columns,
+    properties={"delta.dataSkippingNumIndexedCols": "1"},
 )
 
 REVISIONS = Table(
     "revisions",
-    key=["pmid", "version", "load"],
+    key=["pmid", "load", "file", "position"],
     columns=[
         PMID,
         VERSION,
         NLM_NUMBER,
         LOAD,
         Column("content_hash", pa.int64(), "As in citations; null for a deletion"),
+        FILE,
+        POSITION,
     ],
-    partition_by=["load"],
-    rows_a_file=100_000,
 )
 
 FILES = Table(
@@ -160,6 +125,10 @@ FILES = Table(
         Column("records", pa.int64(), "Citations read"),
         Column("deletions", pa.int64(), "Deletion notices read"),
         Column("rejects", pa.int64(), "Records set aside"),
+        FILE,
+        Column("modified", pa.float64(), "When the file was last written, in Unix seconds"),
+        Column("reading", TEXT, "The parser's version and the options, as JSON"),
+        Column("citations_version", pa.int64(), "The version of citations after this load"),
     ],
 )
 
@@ -169,7 +138,7 @@ REJECTS = Table(
     columns=[
         SOURCE_FILE,
         CHECKSUM,
-        Column("position", pa.int64(), "The record's place in its file, from 0"),
+        POSITION,
         Column("line", pa.int64(), "The line that the record starts on"),
         PMID,
         Column("reason", TEXT, "Why the record was set aside"),
@@ -183,13 +152,14 @@ DESCRIPTORS = Table(
         Column("year", pa.int32(), "The MeSH year; 0 if the file's name gave none"),
         Column("ui", TEXT, "The descriptor's or supplementary concept's UI"),
         Column("name", TEXT, "The preferred name"),
-        Column("record_class", pa.int32(), "DescriptorClass; 0 for a supplementary concept"),
+        Column("record_class", pa.int32(), "DescriptorClass; 0: supplementary; -1: qualifier"),
         Column("terms", TEXTS, "The name, then the entry terms"),
         Column("tree_numbers", TEXTS, "Places in the MeSH tree"),
         Column("introduced", pa.int32(), "The year that indexers began to use it, if known"),
         Column("mapped_to", TEXTS, "The headings that a supplementary concept is indexed under"),
         SOURCE_FILE,
         CHECKSUM,
+        Column("qualifiers", TEXTS, "Codes of the qualifiers allowed, or a qualifier's own"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "4"},
 )

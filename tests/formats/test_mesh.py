@@ -2,7 +2,7 @@ import pytest
 
 from metaindex.errors import InputError
 from metaindex.formats.io.streams import open_bytes
-from metaindex.formats.vocabularies.mesh import SUPPLEMENTARY, read_mesh, year_in_name
+from metaindex.formats.vocabularies.mesh import QUALIFIER, SUPPLEMENTARY, read_mesh, year_in_name
 
 DESCRIPTORS = """<DescriptorRecordSet>
 <DescriptorRecord DescriptorClass = "1">
@@ -57,6 +57,7 @@ def test_xml_takes_nothing_from_records_that_it_refers_to():
         "tree_numbers": ["B01.1", "B02.3"],
         "introduced": 2026,
         "mapped_to": [],
+        "qualifiers": [],
     }
     assert (treeless["record_class"], treeless["tree_numbers"]) == (3, [])
     assert treeless["introduced"] is None
@@ -92,6 +93,23 @@ def test_bad_files_are_refused(text, cause):
 def test_year_comes_from_the_files_own_name():
     names = ["desc2024.xml.gz", "d1998.bin", "2020/supp2026.gz", "2020/mesh.xml", "desc120245.xml"]
     assert list(map(year_in_name, names)) == [2024, 1998, 2026, None, None]
+
+
+def test_qualifiers_and_those_that_a_descriptor_allows():
+    allowed = """<DescriptorRecordSet><DescriptorRecord><DescriptorUI>D000001</DescriptorUI>
+        <DescriptorName><String>Newts</String></DescriptorName><AllowableQualifiersList>
+        <AllowableQualifier><Abbreviation>BL</Abbreviation></AllowableQualifier>
+        <AllowableQualifier><Abbreviation>GE</Abbreviation></AllowableQualifier>
+        </AllowableQualifiersList></DescriptorRecord></DescriptorRecordSet>"""
+    in_ascii = "*NEWRECORD\nMH = Newts\nAQ = BL GE\nUI = D000001\n"
+    assert read(allowed)[0]["qualifiers"] == read(in_ascii)[0]["qualifiers"] == ["BL", "GE"]
+    (blood,) = read("""<QualifierRecordSet><QualifierRecord><QualifierUI>Q000097</QualifierUI>
+        <QualifierName><String>blood</String></QualifierName><ConceptList><Concept><TermList>
+        <Term><String>blood</String><Abbreviation>BL</Abbreviation></Term>
+        <Term><String>plasma</String></Term>
+        </TermList></Concept></ConceptList></QualifierRecord></QualifierRecordSet>""")
+    assert (blood["ui"], blood["record_class"]) == ("Q000097", QUALIFIER)
+    assert (blood["terms"], blood["qualifiers"]) == (["blood", "plasma"], ["BL"])
 
 
 def test_genuine_samples(shared_data):

@@ -95,7 +95,6 @@ def uploaded(cluster, workspace, name):
     return f"s3a://{BUCKET}/{name}"
 
 
-@pytest.mark.slow
 def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested):
     settings = load_settings("default")
     local, _ = in_process.train(table_of(baseline()[:LABELLED]), settings, invented_analyzer())
@@ -109,7 +108,6 @@ def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested
     assert [heading[3] for heading in theirs] == pytest.approx([h[3] for h in ours], abs=1e-6)
 
 
-@pytest.mark.slow
 def test_a_killed_drivers_lease_lapses_and_its_training_resumes(cluster, ingested):
     workspace = uploaded(cluster, ingested, "killed")
     training = cluster.submit("train", "-w", workspace, *QUICK_OPTIONS, name="train")

@@ -6,6 +6,7 @@ from metaindex.errors import InputError, ModelError
 from metaindex.formats.citations.record import Citation
 from metaindex.model.indexer import Indexer
 from metaindex.pipeline import models
+from metaindex.pipeline.evaluation import evaluate
 from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.score.job import score
 from metaindex.pipeline.train.job import train
@@ -120,12 +121,11 @@ def test_overrides_and_a_new_mesh_year_reach_every_way_of_running_the_model(work
     gold = {(c.pmid, ui) for c in held_out for ui in c.heading_uis if ui != deleted}
     assigned = {h[:2] for h in after if h[0] in {c.pmid for c in held_out}}
     file = write_pubmed(tmp_path / "held.xml", held_out)
-    result = opening.evaluate(opening.open_model(workspace.uri), None, [str(file)])["selection"]
+    result = evaluate(opening.open_model(workspace.uri), None, [str(file)])["selection"]
     assert (result["tp"], result["fp"]) == (len(assigned & gold), len(assigned - gold))
     assert result["positives"] == len(gold)
 
 
-@pytest.mark.slow
 def test_a_pin_survives_retraining_though_racing_drops_its_method(workspace):
     settings = quick_settings(racing=True, repeats=1, folds=3, default="naive-bayes")
     settings = settings.model_copy(update={"methods": ["naive-bayes", "adaboost"]})

@@ -1,28 +1,23 @@
 import shutil
-from operator import itemgetter
 
 import pytest
 from deltalake import DeltaTable
-from pyspark.sql.functions import lit
 
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation
 from metaindex.pipeline.ingest.job import ingest
-from metaindex.pipeline.maintenance import TABLES, maintain
 from metaindex.pipeline.nightly import nightly
 from metaindex.pipeline.score.job import score
 from metaindex.workspace import storage
 from metaindex.workspace.model_store import open_stored
-from metaindex.workspace.model_tables import AUDITS, MAPPING, PREDICTIONS, SCORINGS
+from metaindex.workspace.model_tables import AUDITS, MAPPING, PREDICTIONS, SCORINGS, TABLES
 from metaindex.workspace.nlm_files import missing_files, nlm_number
-from metaindex.workspace.tables import CITATIONS, EARLIER_VERSIONS, FILES, REJECTS, REVISIONS, RUNS
-from metaindex.workspace.workspace import TRAINING
+from metaindex.workspace.tables import CITATIONS, FILES, REJECTS, RUNS
 from tests.invented import write_pubmed
 from tests.workspaces import (
     after_the_night,
     baseline,
     command,
-    contents,
     copy_of,
     headings_from,
     indexed_later,
@@ -85,10 +80,10 @@ def test_runs_has_the_nights_counts_timings_and_drift(night):
 
 def test_deltalake_opens_every_table(night):
     workspace, *_ = night
-    for table in set(TABLES) - {EARLIER_VERSIONS, REJECTS}:
-        found = DeltaTable(storage.local_path(workspace.location(table))).to_pyarrow_table()
+    for table in set(TABLES) - {REJECTS}:
+        found = DeltaTable(storage.local_path(workspace.location(table))).to_pandas()
         assert len(found)
-        assert found.column_names == table.names
+        assert list(found.columns) == table.names
 
 
 def test_a_rerun_and_an_empty_night_change_nothing(night, home, tmp_path):
@@ -128,56 +123,29 @@ def test_missing_files(held, gaps):
     assert missing_files([0, *(nlm_number(f"pubmed{name}.xml") for name in held)]) == gaps
 
 
-def test_maintenance_keeps_what_the_model_and_the_next_scoring_need(night, tmp_path):
-    ingested = next(copy for table, copy in night[2] if table == "files")
-    workspace = copy_of(ingested, tmp_path / "my work")
-    abandoned = workspace.path(TRAINING, "paper-0123456789")
-    storage.write_text(f"{abandoned}/partitions", "2")
-    orphan = workspace.read(MAPPING).withColumn("model", lit("paper-0123456789"))
-    workspace.append(MAPPING, orphan)
-    done = command(workspace, "maintain", "--keep-days=0", "--json")
-    assert done["abandoned_trainings"] == ["paper-0123456789"]
-    assert not storage.exists(abandoned)
-    assert min(done["removed_files"], done["compacted_files"]) > 0
-    assert vars(score(workspace)) == night[1]["scoring"]
-    # Compaction is a commit, so the scoring has reached a later version.
-    assert contents(workspace) | {"scorings": []} == contents(night[0]) | {"scorings": []}
-    learned_from = workspace.read(CITATIONS, 0).select("pmid", "abstract").collect()
-    assert dict(learned_from) == {c.pmid: c.abstract for c in baseline()}
+def test_only_nlms_files_are_taken_from_the_folder_unless_all_are_asked_for(workspace, tmp_path):
+    folder, before = tmp_path / "updates", versions(workspace)
+    write_pubmed(folder / ".ipynb_checkpoints/pubmed24n0002.xml", [Citation("3001", "Hidden")])
+    for name in ("wget-log", "nightly.log", "pubmed24n0002.xml.gz.1"):
+        (folder / name).write_text("Saving to: pubmed24n0002.xml.gz")
+    assert "wget-log" in command(workspace, "nightly", folder)
+    assert versions(workspace) == before
+    write_pubmed(tmp_path / "own/own.xml", [Citation("3000", "On bazel syndrome.")])
+    done = command(workspace, "nightly", tmp_path / "own", "--all-files", "--json")
+    assert done["scoring"]["scored"] == 1
 
 
-@pytest.mark.slow
-def test_maintenance_spares_recent_files_and_then_clears_scored_changes(night, tmp_path):
-    workspace = copy_of(night[0], tmp_path / "w")
-    storage.write_text(resumable := workspace.path(TRAINING, "paper-0123456789", "partitions"), "2")
-    changes = storage.local_path(workspace.location(CITATIONS)) / "_change_data"
-    assert maintain(workspace).removed_files == 0
-    assert storage.exists(resumable)
-    assert list(changes.glob("*.parquet"))
-    maintain(workspace, keep_days=0)
-    assert not list(changes.glob("*.parquet"))
-    assert contents(workspace) == contents(night[0])
+def test_a_changed_file_of_the_same_number_and_size_is_loaded(workspace, tmp_path):
+    for title in ("On bazel syndrome.", "On fizel syndrome."):
+        path = write_pubmed(tmp_path / "new/pubmed24n0002.xml", [Citation("3000", title)])
+        assert nightly(workspace, str(path.parent)).scoring.scored == 1
+        assert [r["title"] for r in rows(workspace, CITATIONS) if r["pmid"] == "3000"] == [title]
+    path.touch()
+    assert ingest(workspace, [path]).already_loaded == 1
+    assert path.stat().st_mtime in {row["modified"] for row in rows(workspace, FILES)}
 
 
-@pytest.mark.slow
-def test_with_deletion_vectors_a_night_gives_the_same_tables(workspace, night, home):
-    for table in (CITATIONS, PREDICTIONS):
-        name = workspace.sql_name(table)
-        workspace.spark.sql(
-            f"ALTER TABLE {name} SET TBLPROPERTIES (delta.enableDeletionVectors = true)"
-        )
-        workspace.delta(table).update("pmid IN ('1', '50')", {"pmid": "pmid"})
-        assert list(storage.local_path(workspace.location(table)).glob("deletion_vector*"))
-    assert vars(nightly(workspace, str(home / "updates")).scoring) == night[1]["scoring"]
-    maintain(workspace, keep_days=0)
-    for table in (CITATIONS, PREDICTIONS):
-        folder = storage.local_path(workspace.location(table))
-        found = DeltaTable(folder).to_pyarrow_table(engine="datafusion")
-        assert sorted(found.to_pylist(), key=itemgetter(*table.key)) == rows(night[0], table)
-    assert workspace.read(CITATIONS, 0).where("abstract != ''").count() == len(baseline())
-
-
-@pytest.mark.parametrize("loss", ["vacuumed", pytest.param("rebuilt", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("loss", ["vacuumed", "rebuilt"])
 def test_with_no_change_feed_score_compares_hashes(workspace, night, tmp_path, loss, capsys):
     folder = storage.local_path(workspace.location(CITATIONS))
     if loss == "vacuumed":
@@ -185,8 +153,7 @@ def test_with_no_change_feed_score_compares_hashes(workspace, night, tmp_path, l
         shutil.copytree(storage.local_path(night[0].location(CITATIONS)), folder)
         shutil.rmtree(folder / "_change_data")
     else:
-        for table in (CITATIONS, REVISIONS, FILES):
-            storage.delete(workspace.location(table))
+        shutil.rmtree(folder)
         ingest(workspace, [write_pubmed(tmp_path / "all.xml", after_the_night())])
         assert workspace.version(CITATIONS) == rows(workspace, SCORINGS)[0]["citations_version"]
     summary = score(workspace)

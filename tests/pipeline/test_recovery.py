@@ -21,13 +21,8 @@ from tests.workspaces import QUICK_OPTIONS, contents, copy_of, quick_settings, r
 
 INGEST = ["citations", "descriptors", "files", "revisions", "runs"]
 TRAIN = ["fold_counts", "mapping", "model_log", "models", "runs"]
-NIGHT = ["audits", "citations", "files", "predictions", "revisions", "runs", "scorings"]
-
-
-def after_commits_to(tables, always):
-    return pytest.mark.parametrize(
-        "table", [t if t in always else pytest.param(t, marks=pytest.mark.slow) for t in tables]
-    )
+NIGHT = ["earlier_versions", "citations", "revisions", "files"]
+NIGHT += ["audits", "predictions", "scorings", "runs"]
 
 
 def crashed(copies, table, tables):
@@ -35,14 +30,14 @@ def crashed(copies, table, tables):
     return [workspace for name, workspace in copies if name == table]
 
 
-@after_commits_to(INGEST, always=["citations"])
+@pytest.mark.parametrize("table", INGEST)
 def test_ingest(ingestion, home, table):
     for workspace in crashed(ingestion[1], table, INGEST):
         ingest(workspace, [home / "pubmed24n0001.xml.gz"], [home / "desc2024.xml"])
         assert contents(workspace) == contents(ingestion[0])
 
 
-@after_commits_to(TRAIN, always=["models"])
+@pytest.mark.parametrize("table", TRAIN)
 def test_train(training, table):
     for workspace in crashed(training[1], table, TRAIN):
         if table not in ("model_log", "runs"):
@@ -53,7 +48,7 @@ def test_train(training, table):
         assert not storage.entries(workspace.path(TRAINING))
 
 
-@after_commits_to(NIGHT, always=["predictions"])
+@pytest.mark.parametrize("table", NIGHT)
 def test_nightly(night, home, table):
     for workspace in crashed(night[2], table, NIGHT):
         nightly(workspace, str(home / "updates"))

@@ -6,7 +6,9 @@ import pytest
 
 from metaindex.errors import InputError, WorkspaceError
 from metaindex.formats.citations.record import Citation
+from metaindex.pipeline.evaluation import evaluate
 from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.spark.tables import read
 from metaindex.pipeline.train.job import train
 from metaindex.pipeline.train.runner import fold_totals
 from metaindex.pipeline.train.split import split_by_date
@@ -39,7 +41,7 @@ def test_spark_trains_the_model_that_plain_numpy_does(scored, monkeypatch):
     expected, _ = in_process.train(table_of(baseline()[:TRAINED]), settings, invented_analyzer())
     order = [("ui", "ascending"), ("method", "ascending")]
     theirs = totals[0].sort_by(order).to_pydict()
-    ours = fold_totals(scored.read(FOLD_COUNTS), settings).toArrow().sort_by(order).to_pydict()
+    ours = fold_totals(read(scored, FOLD_COUNTS), settings).toArrow().sort_by(order).to_pydict()
     for name in ("ui", "method", *COUNTS):
         assert ours[name] == theirs[name]
     np.testing.assert_allclose(*(np.array(t["by_fold"], float) for t in (ours, theirs)))
@@ -56,7 +58,7 @@ def test_spark_trains_the_model_that_plain_numpy_does(scored, monkeypatch):
 def test_the_held_out_citations_evaluate_as_the_same_records_in_a_file(scored, tmp_path):
     file = write_pubmed(tmp_path / "newest.xml", baseline()[TRAINED:LABELLED])
     opened = opening.open_model(scored.uri)
-    held_out, from_file = (opening.evaluate(opened, scored.uri, p) for p in ([], [str(file)]))
+    held_out, from_file = (evaluate(opened, scored.uri, p) for p in ([], [str(file)]))
     assert held_out["citations"] == LABELLED - TRAINED
     assert held_out["selection"]["micro_f"] > 0.7
 
@@ -81,7 +83,7 @@ def test_the_split_is_by_date_then_pmid_and_takes_only_what_people_indexed(spark
         labelled("4", 1, status="OLDMEDLINE"),
         labelled("5", 1, heading_uis=[], heading_names=[]),
     ]
-    frame = spark.createDataFrame(table_of(citations)).selectExpr("*", "1L AS content_hash")
+    frame = spark.createDataFrame(table_of(citations)).selectExpr("*", "1L AS record_id")
     split = split_by_date(frame, ["human"], 3 / 8)
     assert [row.pmid for row in split.ordered().collect()] == ["80", "900", "500", "3", "9"]
     assert (split.trained, split.held_out) == (5, 3)

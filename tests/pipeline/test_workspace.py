@@ -2,7 +2,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
@@ -10,13 +12,15 @@ import pytest
 from metaindex.errors import InputError, SetupError, WorkspaceError
 from metaindex.formats.citations.record import Citation
 from metaindex.pipeline.ingest.job import ingest
+from metaindex.pipeline.runs import job
 from metaindex.pipeline.spark import files
 from metaindex.pipeline.spark.failures import SparkError
 from metaindex.pipeline.spark.jars import needed_jars
 from metaindex.pipeline.spark.java import find_java
+from metaindex.pipeline.spark.tables import SchemaMismatchError, append, frame_of, read
 from metaindex.workspace import locks, storage
 from metaindex.workspace.locks import WorkspaceBusyError, writer_lock
-from metaindex.workspace.tables import CITATIONS, REJECTS, RUNS, SchemaMismatchError
+from metaindex.workspace.tables import CITATIONS, REJECTS, RUNS
 from metaindex.workspace.workspace import SCRATCH, Workspace
 from tests.invented import write_mesh, write_pubmed
 
@@ -28,6 +32,15 @@ def remote(spark, tmp_path):
     settings = spark.sparkContext._jsc.hadoopConfiguration()
     settings.set(f"fs.viewfs.mounttable.{host}.link./data", tmp_path.as_uri())
     return f"viewfs://{host}/data"
+
+
+def is_refused_in_another_thread(uri):
+    def lock():
+        with writer_lock(uri):
+            pass
+
+    with ThreadPoolExecutor(1) as other:
+        return isinstance(other.submit(lock).exception(), WorkspaceBusyError)
 
 
 def test_open_says_what_is_wrong(tmp_path):
@@ -46,10 +59,10 @@ def test_open_says_what_is_wrong(tmp_path):
 
 def test_every_mismatch_is_in_one_error(spark, tmp_path):
     workspace = Workspace.open(tmp_path, create=True)
-    frame = workspace.read(REJECTS).drop("reason", "line").selectExpr("*", "'1' line", "1 extra")
+    frame = read(workspace, REJECTS).drop("reason", "line").selectExpr("*", "'1' line", "1 extra")
     faults = "reason is missing; extra is not declared; line is string, not bigint"
     with pytest.raises(SchemaMismatchError, match=faults):
-        workspace.append(REJECTS, frame)
+        append(workspace, REJECTS, frame)
     assert not workspace.has(REJECTS)
 
 
@@ -58,14 +71,13 @@ def test_jobs_nest_and_record_failure(spark, tmp_path):
     kept, left = tmp_path / "scratch", tmp_path / SCRATCH
     for folder in (kept, left):
         folder.mkdir()
-    with pytest.raises(InputError), workspace.job("outer"):
+    with pytest.raises(InputError), job(workspace, "outer"):
         assert (kept.exists(), left.exists()) == (True, False)
-        with Workspace.open(tmp_path).job("inner") as run:
+        with job(Workspace.open(tmp_path), "inner") as run:
             run.counts["newts"] = 3
-        with pytest.raises(WorkspaceBusyError), writer_lock(workspace.uri):
-            pass
+        assert is_refused_in_another_thread(workspace.uri)
         raise InputError("no newts")
-    runs = {row.job: (row.counts, row.error) for row in workspace.read(RUNS).collect()}
+    runs = {row.job: (row.counts, row.error) for row in read(workspace, RUNS).collect()}
     assert runs == {"inner": ({"newts": 3}, None), "outer": ({}, "no newts")}
 
 
@@ -80,7 +92,7 @@ def test_a_full_disk_or_memory_on_an_executor_is_one_line(spark, tmp_path, error
     def fill(_):
         raise error
 
-    with pytest.raises(SparkError) as failure, Workspace.open(tmp_path, create=True).job("full"):
+    with pytest.raises(SparkError) as failure, job(Workspace.open(tmp_path, create=True), "full"):
         spark.range(1, numPartitions=1).mapInArrow(fill, "id long").collect()
     assert str(failure.value).startswith(line) and "\n" not in str(failure.value)
 
@@ -94,7 +106,7 @@ def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path):
     command = [sys.executable, "-c", script, workspace.uri]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
         assert first.stdout.readline() == b"held\n"
-        with pytest.raises(WorkspaceBusyError) as refusal, workspace.job("second"):
+        with pytest.raises(WorkspaceBusyError) as refusal, job(workspace, "second"):
             pass
         first.kill()
     assert refusal.value.exit_code == 75
@@ -104,18 +116,32 @@ def test_a_second_writer_is_refused_until_the_first_is_killed(tmp_path):
 
 def test_a_lease_refuses_while_renewed_and_lapses_when_not(remote, tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.2)
-    with writer_lock(remote), pytest.raises(WorkspaceBusyError), writer_lock(remote):
-        pass
+    with writer_lock(remote):
+        assert is_refused_in_another_thread(remote)
     crashed = tmp_path / "writer-leases" / "crashed"
     crashed.touch()
     os.utime(crashed, (0, time.time() - locks.EXPIRY_SECONDS + 0.5))
-    with writer_lock(remote) as check:
+    with writer_lock(remote):
         assert not crashed.exists()
-        check()
-        monkeypatch.setattr(locks, "EXPIRY_SECONDS", 0)
+        locks.check_lock(remote)
+        monkeypatch.setattr(locks, "GIVE_UP_SECONDS", 0)
         with pytest.raises(WorkspaceBusyError, match="lost its lock"):
-            check()
+            locks.check_lock(remote)
     assert storage.entries(f"{remote}/writer-leases") == []
+
+
+def test_a_write_under_way_does_not_commit_once_the_lease_is_lost(remote, monkeypatch):
+    workspace = Workspace.open(remote, create=True)
+
+    def slowly(batches):
+        time.sleep(5)
+        yield from batches
+
+    rows = frame_of(REJECTS, [{"pmid": "1"}])
+    with writer_lock(remote), pytest.raises(WorkspaceBusyError, match="lost its lock"):
+        threading.Timer(1, monkeypatch.setattr, (locks, "GIVE_UP_SECONDS", 0)).start()
+        append(workspace, REJECTS, rows.mapInArrow(slowly, rows.schema))
+    assert not workspace.has(REJECTS)
 
 
 def test_ingest_from_and_to_a_remote_file_system(remote, tmp_path):
@@ -139,11 +165,11 @@ def test_on_a_cluster_local_files_travel_by_scratch(remote, tmp_path, monkeypatc
 
     def echo(file, source):
         yield pa.record_batch([[file.base_name], [source]], schema=schema)
+        return "read"
 
-    with pytest.raises(InputError, match="executors may not see"):
-        files.map_files(listed, echo, schema)
-    found = files.map_files(listed, echo, schema, f"{remote}/scratch").collect()
-    assert [tuple(row) for row in found] == [("a: b.txt", b"newt")]
+    found, reports = files.parse_files(listed, echo, schema, f"{remote}/scratch")
+    assert [tuple(row) for row in found.collect()] == [("a: b.txt", b"newt", 0)]
+    assert reports == ["read"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Reads MeSH: descriptor XML, descriptor ASCII and supplementary concept XML."""
+"""Reads MeSH: descriptor XML and ASCII, supplementary concept XML and qualifier XML."""
 
 import io
 import re
@@ -11,8 +11,8 @@ import pyarrow as pa
 from metaindex.errors import InputError
 from metaindex.formats.io.xml import Element, iter_records, text_of
 
-# The field values of MeSH's DescriptorClass, and one of ours for supplementary concepts.
-TOPICAL, PUBLICATION_TYPE, SUPPLEMENTARY = 1, 2, 0
+# The field values of MeSH's DescriptorClass, which are all above 0, and ours for other records.
+TOPICAL, PUBLICATION_TYPE, SUPPLEMENTARY, QUALIFIER = 1, 2, 0, -1
 
 SCHEMA = pa.schema(
     [
@@ -25,18 +25,25 @@ SCHEMA = pa.schema(
         ("introduced", pa.int32()),
         # For a supplementary concept, the UIs of the headings that it is indexed under.
         ("mapped_to", pa.list_(pa.string())),
+        # Two-letter codes: of the qualifiers that a descriptor allows, or a qualifier's own.
+        ("qualifiers", pa.list_(pa.string())),
     ]
 )
 
-ROOTS = ("DescriptorRecordSet", "SupplementalRecordSet")
-RECORDS = ("DescriptorRecord", "SupplementalRecord")
+ROOTS = ("DescriptorRecordSet", "SupplementalRecordSet", "QualifierRecordSet")
+# Each kind of record: how its children's tags begin, its class, and where its qualifier codes are.
+RECORDS = {
+    "DescriptorRecord": ("Descriptor", TOPICAL, "AllowableQualifiersList/*/Abbreviation"),
+    "SupplementalRecord": ("SupplementalRecord", SUPPLEMENTARY, None),
+    "QualifierRecord": ("Qualifier", QUALIFIER, "ConceptList/*/TermList/*/Abbreviation"),
+}
 ROWS_PER_BATCH = 10_000
 
 Record = dict[str, Any]
 
 
 def read_mesh(stream: io.BufferedReader, name: str) -> pa.Table:
-    """Reads any of the three layouts into SCHEMA."""
+    """Reads any of the layouts into SCHEMA."""
     is_ascii = b"*NEWRECORD" in stream.peek(64)[:64]
     batches, rows = [], []
     for record in _ascii_records(stream, name) if is_ascii else _xml_records(stream, name):
@@ -68,22 +75,21 @@ def _number(text: str | None) -> int | None:
 
 
 def _xml_records(stream: IO[bytes], name: str) -> Iterator[Record]:
-    for record in iter_records(stream, name, ROOTS, RECORDS):
-        is_descriptor = record.tag == "DescriptorRecord"
-        kind = "Descriptor" if is_descriptor else "SupplementalRecord"
+    for record in iter_records(stream, name, ROOTS, tuple(RECORDS)):
+        kind, record_class, codes = RECORDS[str(record.tag)]
         mapped = record.iterfind("HeadingMappedToList/*/DescriptorReferredTo/DescriptorUI")
-        descriptor_class = _number(record.get("DescriptorClass")) or TOPICAL
         yield _record(
             f"{name}, line {record.sourceline}",
             text_of(record.find(f"{kind}UI")),
             text_of(record.find(f"{kind}Name/String")),
             _xml_terms(record),
-            record_class=descriptor_class if is_descriptor else SUPPLEMENTARY,
+            record_class=_number(record.get("DescriptorClass")) or record_class,
             tree_numbers=[text_of(number) for number in record.iter("TreeNumber")],
             introduced=_number(
                 record.findtext("DateIntroduced/Year") or record.findtext("DateEstablished/Year")
             ),
             mapped_to=[text_of(ui).lstrip("*") for ui in mapped],
+            qualifiers=[text_of(code) for code in record.iterfind(codes)] if codes else [],
         )
 
 
@@ -115,7 +121,7 @@ def _ascii_record(fields: defaultdict[str, list[str]], place: str) -> Record:
         return next(iter(fields[key]), "")
 
     if first("RECTYPE") not in ("", "D"):
-        raise InputError(f"{place}: not a descriptor; give supplementary concepts as XML")
+        raise InputError(f"{place}: not a descriptor; give other records as XML")
     entries = fields["PRINT ENTRY"] + fields["ENTRY"]
     return _record(
         place,
@@ -127,4 +133,5 @@ def _ascii_record(fields: defaultdict[str, list[str]], place: str) -> Record:
         tree_numbers=fields["MN"],
         introduced=_number(first("DX")),
         mapped_to=[],
+        qualifiers=first("AQ").split(),
     )

@@ -2,14 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 
 from metaindex.errors import InputError
 from metaindex.formats.io.streams import checksum_of, open_bytes
 from metaindex.formats.vocabularies.mesh import (
+    QUALIFIER,
     SCHEMA,
     SUPPLEMENTARY,
     TOPICAL,
@@ -17,39 +19,38 @@ from metaindex.formats.vocabularies.mesh import (
     year_in_name,
 )
 from metaindex.pipeline.spark.files import InputFile
+from metaindex.pipeline.spark.tables import frame_of, read, replace
 from metaindex.progress import note
 from metaindex.workspace import storage
 from metaindex.workspace.tables import CITATIONS, DESCRIPTORS
 from metaindex.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
 NO_MESH = (
     "No MeSH descriptors are loaded, so the vocabulary is the citations' own headings. Lookup"
     " then has no entry terms, the indexing policy has no tree, and a heading that no citation"
     " carries is never assigned. To add them: metaindex download mesh DIR, then ingest --mesh FILE."
 )
-IS_SUPPLEMENTARY = f"(record_class = {SUPPLEMENTARY})"
+# A record's kind is its class, but all the classes of descriptor are one kind.
+KINDS = {TOPICAL: "descriptors", SUPPLEMENTARY: "supplementary concepts", QUALIFIER: "qualifiers"}
+KIND = f"least(record_class, {TOPICAL})"
 
 
 class Edition(NamedTuple):
-    """The unit that a MeSH file replaces: one year's descriptors, or its supplementary records."""
+    """The unit that a MeSH file replaces: one year's records of one kind."""
 
     year: int
-    supplementary: bool
+    kind: int
 
     def __str__(self) -> str:
-        kind = "supplementary concepts" if self.supplementary else "descriptors"
-        return f"MeSH {self.year} {kind}" if self.year else f"MeSH {kind}"
+        return f"MeSH {self.year} {KINDS[self.kind]}" if self.year else f"MeSH {KINDS[self.kind]}"
 
     @property
     def predicate(self) -> str:
-        return f"year = {self.year} AND {'' if self.supplementary else 'NOT '}{IS_SUPPLEMENTARY}"
+        return f"year = {self.year} AND {KIND} = {self.kind}"
 
 
 class Mesh(NamedTuple):
-    # Descriptors and supplementary records, in formats.mesh.SCHEMA.
+    # Records of every kind, in formats.mesh.SCHEMA.
     records: pa.Table
     # 0 if the file's name gave none. None where citations' own headings stand in for a file.
     year: int | None
@@ -65,8 +66,8 @@ def read_editions(files: Sequence[InputFile]) -> tuple[dict[Edition, pa.Table], 
         except InputError as error:
             refusals.append(str(error))
             continue
-        supplementary = rows["record_class"][0].as_py() == SUPPLEMENTARY
-        parts[Edition(rows["year"][0].as_py(), supplementary)].append(rows)
+        kind = min(rows["record_class"][0].as_py(), TOPICAL)
+        parts[Edition(rows["year"][0].as_py(), kind)].append(rows)
     editions = {edition: pa.concat_tables(tables) for edition, tables in parts.items()}
     return {edition: _last_of_each_ui(rows) for edition, rows in editions.items()}, refusals
 
@@ -90,9 +91,11 @@ def stored_editions(workspace: Workspace) -> dict[Edition, set[str]]:
     """Each edition in the workspace, with the checksums of the files that it came from."""
     editions: defaultdict[Edition, set[str]] = defaultdict(set)
     if workspace.has(DESCRIPTORS):
-        sources = workspace.read(DESCRIPTORS).selectExpr("year", IS_SUPPLEMENTARY, "checksum")
-        for year, supplementary, checksum in sources.distinct().collect():
-            editions[Edition(year, supplementary)].add(checksum)
+        # Rows that lack a field came from an older parser, and so from no file of today's.
+        current = "if(qualifiers IS NULL, '', checksum)"
+        sources = read(workspace, DESCRIPTORS).selectExpr("year", KIND, current)
+        for year, kind, checksum in sources.distinct().collect():
+            editions[Edition(year, kind)].add(checksum)
     return dict(editions)
 
 
@@ -107,31 +110,33 @@ def store_editions(workspace: Workspace, editions: dict[Edition, pa.Table]) -> l
     if changed:
         rows = pa.concat_tables([editions[edition] for edition in changed])
         predicate = " OR ".join(f"({edition.predicate})" for edition in changed)
-        workspace.replace_where(DESCRIPTORS, workspace.frame(DESCRIPTORS, rows), predicate)
+        replace(workspace, DESCRIPTORS, frame_of(DESCRIPTORS, rows), predicate)
     for edition in editions:
-        newest = max(e for e in (*stored, *editions) if e.supplementary == edition.supplementary)
+        newest = max(e for e in (*stored, *editions) if e.kind == edition.kind)
         if newest != edition:
             hint = "" if edition.year else "; to use them, put their year in the file's name"
             note(f"{edition} are stored, but {newest} remain in use{hint}")
     return changed
 
 
-def load_mesh(workspace: Workspace, citations: "DataFrame | None" = None) -> Mesh:
+def load_mesh(workspace: Workspace, citations: DataFrame | None = None) -> Mesh:
     """The newest records. With no descriptors, the headings of `citations`, or of all, stand in."""
-    newest = {edition.supplementary: edition for edition in sorted(stored_editions(workspace))}
+    newest = {edition.kind: edition for edition in sorted(stored_editions(workspace))}
     parts = []
     if newest:
         wanted = " OR ".join(f"({edition.predicate})" for edition in newest.values())
-        rows = workspace.read(DESCRIPTORS).where(wanted).select(SCHEMA.names).toArrow()
+        rows = read(workspace, DESCRIPTORS).where(wanted).select(SCHEMA.names).toArrow()
         parts.append(rows.cast(SCHEMA))
-    descriptors = newest.get(False)
+    descriptors = newest.get(TOPICAL)
     if descriptors is None:
         note(NO_MESH)
-        parts.append(_from_citations(workspace.read(CITATIONS) if citations is None else citations))
+        parts.append(
+            _from_citations(read(workspace, CITATIONS) if citations is None else citations)
+        )
     return Mesh(pa.concat_tables(parts).sort_by("ui"), descriptors.year if descriptors else None)
 
 
-def _from_citations(citations: "DataFrame") -> pa.Table:
+def _from_citations(citations: DataFrame) -> pa.Table:
     pairs = citations.selectExpr("inline(arrays_zip(heading_uis, heading_names))")
     uses = pairs.groupBy("heading_uis", "heading_names").count().toArrow()
     # Sorted, so that ties between spellings fall the same way at any partition count.
@@ -145,6 +150,6 @@ def _from_citations(citations: "DataFrame") -> pa.Table:
     records = []
     for ui, names in spellings.items():
         terms = [name for name, _ in names.most_common() if name] or [ui]
-        fixed = {"record_class": TOPICAL, "tree_numbers": [], "mapped_to": []}
+        fixed = {"record_class": TOPICAL, "tree_numbers": [], "mapped_to": [], "qualifiers": []}
         records.append({"ui": ui, "name": terms[0], "terms": terms, **fixed})
     return pa.Table.from_pylist(records, SCHEMA)

@@ -1,18 +1,22 @@
-"""Loads citations and MeSH into a workspace.
+"""Loads citations and MeSH into a workspace, and unloads files.
 
 A load is listed in `files` by its last commit. Every step before that can be repeated, so a run
 that crashes is put right by running it again.
 """
 
+import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Literal
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from metaindex.errors import InputError
 from metaindex.formats.citations.inputs import (
@@ -20,18 +24,26 @@ from metaindex.formats.citations.inputs import (
     STANDARD_INPUT_NAME,
     read_citations,
 )
-from metaindex.formats.citations.options import FORMATS, ReadOptions
+from metaindex.formats.citations.options import ReadOptions
+from metaindex.pipeline.ingest import listing
 from metaindex.pipeline.ingest.descriptors import NO_MESH, read_editions, store_editions
-from metaindex.pipeline.ingest.revisions import Edits, begin_edits, plan_load
-from metaindex.pipeline.ingest.staging import Reader, Staged, identities, stage
+from metaindex.pipeline.ingest.revisions import Change, revise
+from metaindex.pipeline.ingest.staging import stage
+from metaindex.pipeline.runs import Run, job, scratch_folder
+from metaindex.pipeline.spark import tables
 from metaindex.pipeline.spark.files import InputFile, list_files
-from metaindex.pipeline.spark.progress import spark_step
-from metaindex.pipeline.spark.tasks import frame_of
 from metaindex.progress import note, step
-from metaindex.workspace.nlm_files import FileRow, baseline_year, nlm_number
-from metaindex.workspace.reading import read_table
-from metaindex.workspace.tables import DESCRIPTORS, FILES, REJECTS
-from metaindex.workspace.workspace import Run, Workspace
+from metaindex.workspace.nlm_files import baseline_year
+from metaindex.workspace.tables import CITATIONS, DESCRIPTORS, REJECTS, REVISIONS
+from metaindex.workspace.workspace import Workspace
+
+# Goes up whenever the readers give more or better fields, so that `ingest` parses files again.
+PARSER_VERSION = 2
+DEFAULT_OPTIONS = ReadOptions()
+COUNTED = ("added", "revised", "deleted")
+
+# When a file that was loaded before is loaded again.
+Reload = Literal["never", "if it would differ", "always"]
 
 
 @dataclass
@@ -51,19 +63,21 @@ class IngestSummary:
     # One message for each file that was refused whole.
     refused: list[str] = field(default_factory=list)
 
+    def counts(self) -> dict[str, int]:
+        counts = {name: n for name, n in asdict(self).items() if isinstance(n, int)}
+        return counts | {"refused": len(self.refused), "mesh": sum(self.mesh.values())}
+
 
 def ingest(
     workspace: Workspace | str,
     paths: Sequence[str | Path] = (),
     mesh_files: Sequence[str | Path] = (),
-    input_format: str | None = None,
-    encoding: str = "utf-8",
+    options: ReadOptions = DEFAULT_OPTIONS,
+    again: bool = False,
 ) -> IngestSummary:
     """Loads every good file; the caller must look at `refused`. Makes the workspace if need be."""
     if not paths and not mesh_files:
         raise InputError("nothing to ingest: name citation files, or a MeSH file with --mesh")
-    if input_format and input_format.lower() not in FORMATS:
-        raise InputError(f"--input-format {input_format}: choose from {', '.join(FORMATS)}")
     with tempfile.TemporaryDirectory() as folder:
         piped = Path(folder, STANDARD_INPUT_NAME)
         if STANDARD_INPUT in paths:
@@ -74,111 +88,113 @@ def ingest(
         mesh = list_files(mesh_files)
         if not isinstance(workspace, Workspace):
             workspace = Workspace.open(workspace, create=True)
-        read = partial(read_citations, options=ReadOptions(input_format, encoding))
-        return ingest_files(workspace, files, mesh, read)
+        reload: Reload = "always" if again else "if it would differ"
+        return ingest_files(workspace, files, mesh, options, reload)
 
 
 def ingest_files(
     workspace: Workspace,
     files: list[InputFile],
     mesh: Sequence[InputFile] = (),
-    read: Reader = read_citations,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    reload: Reload = "never",
 ) -> IngestSummary:
     # A folder of inputs may also hold the MeSH file, or the workspace itself.
     mesh_uris = {file.uri for file in mesh}
     files = [f for f in files if f.uri not in mesh_uris and not workspace.owns(f.uri)]
     summary = IngestSummary()
-    # Commits to different tables mostly wait on one thread each, so they run side by side.
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(1) as beside:
         # MeSH is parsed while the JVM starts.
-        editions = pool.submit(read_editions, mesh)
-        with workspace.job("ingest") as run:
+        parsing = beside.submit(read_editions, mesh)
+        with job(workspace, "ingest") as run, scratch_folder(workspace) as scratch:
             run.inputs = [file.name for file in (*mesh, *files)]
-            _together(
-                lambda: _load_citations(workspace, files, read, summary, run),
-                lambda: _load_mesh(workspace, editions, summary),
-            )
-            run.counts = {k: v for k, v in asdict(summary).items() if isinstance(v, int)}
-            run.counts |= {"refused": len(summary.refused), "mesh": sum(summary.mesh.values())}
-            run.error = "; ".join(summary.refused) or None
+            _load_citations(workspace, files, options, reload, summary, run, scratch)
+            editions, refusals = parsing.result()
+            written = store_editions(workspace, editions) if editions else []
+            summary.mesh = {str(edition): len(editions[edition]) for edition in written}
+            summary.refused += refusals
+            run.counts, run.error = summary.counts(), "; ".join(summary.refused) or None
     if summary.added and not workspace.has(DESCRIPTORS):
         note(NO_MESH)
     return summary
 
 
-def loaded_files(workspace: Workspace) -> list[FileRow]:
-    return read_table(workspace, FILES).to_pylist()
-
-
-def _together(first: Callable[[], None], *others: Callable[[], None]) -> None:
-    """Returns or raises only once all have ended, so that nothing outlives the writer lock."""
-    with ThreadPoolExecutor() as pool:
-        running = [pool.submit(other) for other in others]
-        first()
-        for future in running:
-            future.result()
-
-
-def _load_mesh(workspace: Workspace, parsed: Future[Any], summary: IngestSummary) -> None:
-    editions, refusals = parsed.result()
-    summary.refused += refusals
-    if editions:
-        written = store_editions(workspace, editions)
-        summary.mesh = {str(edition): len(editions[edition]) for edition in written}
+def unload(workspace: Workspace, names: Sequence[str]) -> dict[str, int]:
+    """Leaves `citations` as it would be had these files never been loaded."""
+    with job(workspace, "unload") as run, scratch_folder(workspace) as scratch:
+        loaded = listing.reconciled_files(workspace)
+        named = [listing.find_loaded(loaded, name) for name in names]
+        change = Change([r for r in loaded if r not in named], [r for r in loaded if r in named])
+        nothing = tables.frame_of(REVISIONS, []).unionByName(tables.frame_of(CITATIONS, []), True)
+        with step("Writing citations"):
+            totals = revise(workspace, change, nothing, scratch)
+        listing.list_files_as(workspace, [], change.withdrawn)
+        run.inputs, run.counts = list(names), {"files": len(change.withdrawn)}
+        run.counts |= {name: totals[name] for name in COUNTED}
+        return run.counts
 
 
 def _load_citations(
-    workspace: Workspace, files: list[InputFile], read: Reader, summary: IngestSummary, run: Run
+    workspace: Workspace,
+    files: list[InputFile],
+    options: ReadOptions,
+    reload: Reload,
+    summary: IngestSummary,
+    run: Run,
+    scratch: str,
 ) -> None:
-    loaded = loaded_files(workspace) if files else []
-    # NLM's files are known by number and size, so that a folder of thousands is not read again.
-    sizes = {(row["nlm_number"], row["size"]) for row in loaded if row["nlm_number"]}
-    unseen = [file for file in files if (nlm_number(file.base_name), file.size) not in sizes]
-    summary.already_loaded = len(files) - len(unseen)
-    if not unseen:
-        return
-    known = {found for row in loaded for found in identities(row["nlm_number"], row["checksum"])}
-    with workspace.scratch() as scratch, ThreadPoolExecutor(1) as beside:
-        # Delta takes seconds to open its first table.
-        edits = beside.submit(begin_edits, workspace)
-        with run.timed("parse"), spark_step("Reading files", len(unseen)):
-            staged = stage(unseen, known, scratch, read)
-        summary.already_loaded += sum(report.repeated for report in staged.reports)
-        summary.refused += [report.refusal for report in staged.reports if report.refusal]
-        for report in staged.accepted:
-            summary.files += 1
-            summary.records += report.records
-            summary.deletions += report.deletions
-            summary.rejected += report.rejects
-        if staged.accepted:
-            with run.timed("write"), step("Writing citations"):
-                totals = _apply(workspace, edits.result(), staged, loaded, scratch)
-            summary.added, summary.revised = totals["added"], totals["revised"]
-            summary.deleted = totals["deleted"]
-
-
-def _apply(
-    workspace: Workspace, edits: Edits, staged: Staged, loaded: list[FileRow], scratch: str
-) -> dict[str, int]:
-    load = max((row["load"] for row in loaded), default=0) + 1
-    new = [asdict(report) | {"load": load} for report in staged.accepted]
-    baseline = baseline_year([*loaded, *new])
-    replaces = baseline > baseline_year(loaded)
-    if replaces:
-        note(f"The {baseline} baseline is complete, and replaces NLM's files of earlier years")
-    plan = plan_load(edits, staged.words, load, baseline, replaces, scratch)
-    _together(
-        lambda: plan.write_citations(staged.records),
-        plan.write_revisions,
-        lambda: _write_rejects(workspace, staged),
+    reading = json.dumps({"parser": PARSER_VERSION, **asdict(options)}, sort_keys=True)
+    loaded = listing.reconciled_files(workspace)
+    same = [row for row in loaded if row["reading"] == reading]
+    settled = {"never": loaded, "if it would differ": same, "always": []}[reload]
+    read, constraints = (
+        partial(read_citations, options=options),
+        tables.constraints(workspace, CITATIONS),
     )
-    workspace.append_rows(FILES, new)
-    return plan.totals
+    with run.timed("parse"):
+        staged = stage(files, settled, read, constraints, scratch)
+        if reload != "never" and (
+            lost := listing.overtaken_ranks(workspace, loaded, staged.repeated)
+        ):
+            settled = [row for row in settled if row["nlm_number"] not in lost]
+            staged = stage(files, settled, read, constraints, scratch)
+    summary.files, summary.already_loaded = len(staged.accepted), len(staged.repeated)
+    summary.refused += staged.refusals
+    # A file that was only copied or touched need not be read again tomorrow.
+    times = {listing.identity(row): row["modified"] for row in staged.repeated if row["nlm_number"]}
+    listed = [
+        {**row, "modified": times[listing.identity(row)]}
+        for row in loaded
+        if times.get(listing.identity(row), row["modified"]) != row["modified"]
+    ]
+    if staged.rows is not None:
+        load = max((row["load"] for row in loaded), default=0) + 1
+        added = [row | {"load": load, "reading": reading} for row in staged.accepted]
+        again = set(map(listing.identity, added))
+        kept = [row for row in loaded if listing.identity(row) not in again]
+        change = Change(kept, [row for row in loaded if listing.identity(row) in again], added)
+        with run.timed("write"), step("Writing citations"):
+            _write(
+                workspace, change, staged.rows.withColumn("load", sql.lit(load)), summary, scratch
+            )
+        listed += [row | {"citations_version": workspace.version(CITATIONS)} for row in added]
+    if listed:
+        listing.list_files_as(workspace, listed)
 
 
-def _write_rejects(workspace: Workspace, staged: Staged) -> None:
-    if staged.rejects:
-        files = [file for own in staged.rejects.values() for file in own]
-        checksums = ",".join(f"'{checksum}'" for checksum in staged.rejects)
-        rejects = frame_of(files, REJECTS.arrow_schema)
-        workspace.replace_where(REJECTS, rejects, f"checksum IN ({checksums})")
+def _write(
+    workspace: Workspace, change: Change, rows: DataFrame, summary: IngestSummary, scratch: str
+) -> None:
+    year = baseline_year([*change.kept, *change.added])
+    if year > baseline_year([*change.kept, *change.withdrawn]):
+        note(f"The {year} baseline is complete, and replaces NLM's files of earlier years")
+    totals = revise(workspace, change, rows.where("problem IS NULL"), scratch)
+    summary.added, summary.revised, summary.deleted = map(totals.__getitem__, COUNTED)
+    summary.records, summary.deletions, summary.rejected = (
+        sum(file[name] for file in change.added) for name in ("records", "deletions", "rejects")
+    )
+    if checksums := {f["checksum"] for f in (*change.added, *change.withdrawn) if f["rejects"]}:
+        bad = rows.where("problem IS NOT NULL").withColumnRenamed("problem", "reason")
+        # The same bytes may come under two of NLM's names.
+        bad = bad.select(REJECTS.names).dropDuplicates(list(REJECTS.key))
+        tables.replace(workspace, REJECTS, bad, f"checksum IN ({', '.join(map(repr, checksums))})")

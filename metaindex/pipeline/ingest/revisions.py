@@ -1,136 +1,173 @@
-"""Applies staged records to `citations` by NLM's rules, whatever order files arrive in.
+"""Brings `citations` in line with the records of the loaded files.
 
-The narrow `revisions` table remembers who had the last word on each version of a PMID, deletions
-included, so that a late or replayed file revives nothing. All is decided on key columns, a range
-of PMIDs at a time; text is read only to be written.
+`revisions` has a narrow row for each record and deletion notice, and `earlier_versions` the text of
+each record that is not live. So a late file revives nothing, and unloading one brings back what it
+replaced. All is decided on the narrow rows; text is read only where a citation changes.
 """
 
-import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as sql
 
-from metaindex.pipeline.ingest.precedence import STORED, decide
-from metaindex.pipeline.ingest.staging import WORDS
-from metaindex.pipeline.spark.commits import Edit
-from metaindex.pipeline.spark.lookup import Wanted, find_rows
-from metaindex.pipeline.spark.parquet import SAMPLE_STEP, Outbox, read
-from metaindex.pipeline.spark.rewriting import rewrite
-from metaindex.pipeline.spark.tasks import Done, Locator, core_count, run_tasks, whole_rounds
-from metaindex.workspace.tables import CITATIONS, EARLIER_VERSIONS, REVISIONS, DataFile, Table
+from metaindex.pipeline.ingest.keys import with_keys
+from metaindex.pipeline.ingest.precedence import standing
+from metaindex.pipeline.ingest.staging import hashed
+from metaindex.pipeline.spark import tables
+from metaindex.pipeline.spark.tasks import saved
+from metaindex.workspace.nlm_files import FILES_A_YEAR, FileRow, baseline_year
+from metaindex.workspace.tables import CITATIONS, CONTENT, EARLIER_VERSIONS, INDEXING, REVISIONS
 from metaindex.workspace.workspace import Workspace
 
-LEAST_KEYS_A_TASK, MOST_KEYS_A_TASK = 50_000, 1_000_000
-LOAD_FOLDER = r"^load=(?P<load>\d+)/"
-REMEMBERED = ("version", "nlm_number", "content_hash")
-
-Edits = dict[Table, Edit]
-
-
-class _Range(NamedTuple):
-    """The PMIDs from `low` up to `high`, or to the end, and the scratch files that hold any."""
-
-    low: str
-    high: str | None
-    words: list[DataFile]
-    stored: list[DataFile]
-    earlier: list[DataFile]
+TEXT_KEY = ["pmid", "content_hash"]
 
 
 @dataclass
-class Plan:
-    edits: Edits
-    load: int
-    decided: Done
-    scratch: str
+class Change:
+    """Files that stay loaded, that are unloaded, and that are new, as rows of `files`."""
 
-    @property
-    def totals(self) -> Counter[str]:
-        """How many live citations are `added`, `revised` and `deleted`."""
-        return sum(self.decided.results, Counter())
-
-    def write_citations(self, staged: list[DataFile]) -> None:
-        citations, earlier = self.edits[CITATIONS], self.edits[EARLIER_VERSIONS]
-        # A stored citation that a higher version displaces is saved before it is overwritten.
-        if marks := self.decided.files["hidden"]:
-            earlier.commit(*rewrite(earlier, marks, self.scratch, staged, citations.files))
-        if (marks := self.decided.files["changed"]) or citations.is_new:
-            citations.commit(*rewrite(citations, marks, self.scratch, staged, earlier.files))
-
-    def write_revisions(self) -> None:
-        edit = self.edits[REVISIONS]
-        # A run that crashed may have left files under this load's number.
-        left = [file for file in edit.files if _load_of(file) == self.load]
-        edit.commit(self.decided.files["revisions"], left, partition={"load": str(self.load)})
+    kept: Sequence[FileRow]
+    withdrawn: Sequence[FileRow]
+    added: Sequence[FileRow] = ()
 
 
-def begin_edits(workspace: Workspace) -> Edits:
-    edits = {table: Edit(workspace, table) for table in (CITATIONS, EARLIER_VERSIONS, REVISIONS)}
-    for edit in edits.values():
-        _ = edit.files
-    return edits
+def revisions_of(workspace: Workspace, files: Sequence[FileRow]) -> DataFrame:
+    """A row counts only while `files` lists its file. Format 1's rows name their load alone."""
+    places = {f"{row['load']} {row['file']}" for row in files} | {str(r["load"]) for r in files}
+    place = sql.concat_ws(" ", "load", "file")
+    return tables.read(workspace, REVISIONS).where(place.isin(sorted(places)))
 
 
-def plan_load(
-    edits: Edits, words: list[DataFile], load: int, baseline: int, sweep: bool, scratch: str
-) -> Plan:
-    """NLM's records from before the `baseline` year count as deleted.
+def revise(workspace: Workspace, change: Change, staged: DataFrame, scratch: str) -> Counter[str]:
+    """`staged` has the added files' good rows. Counts citations `added`, `revised`, `deleted`."""
+    stored, remembered = tables.read(workspace, CITATIONS), revisions_of(workspace, change.kept)
+    reopened = revisions_of(workspace, change.withdrawn).select("pmid")
+    if any(file["unkeyed"] for file in change.added):
+        leaving = reopened.join(remembered, "pmid", "left_anti")
+        staged, _ = saved(with_keys(staged, stored.join(leaving, "pmid", "left_anti")), scratch)
+    # Once a baseline is whole, NLM's records from the years before it no longer count.
+    before = baseline_year([*change.kept, *change.withdrawn])
+    now = baseline_year([*change.kept, *change.added])
+    if before != now:
+        reopened = reopened.union(remembered.where(_is_before(max(before, now))).select("pmid"))
+    contested, seen = saved(_contested(staged, remembered, reopened, stored, now), scratch)
+    new = staged.where("content_hash IS NOT NULL").select(CITATIONS.names)
+    totals = Counter(added=sum(file["records"] for file in change.added))
+    if seen["rows"]:
+        changes, totals = _settle(workspace, contested, new, totals, scratch)
+        new = new.join(contested, "pmid", "left_anti").withColumn(tables.REMOVED, sql.lit(False))
+        new = new.unionByName(changes)
+    if totals["revised"] or totals["deleted"]:
+        tables.merge(workspace, CITATIONS, new, "stored.pmid = new.pmid", totals.total())
+    elif totals["added"] or not workspace.has(CITATIONS):
+        tables.append(workspace, CITATIONS, new.drop(tables.REMOVED).sortWithinPartitions("pmid"))
+    if change.added:
+        # A run that crashed may have left rows under this load's number.
+        own = f"load >= {change.added[0]['load']}"
+        tables.replace(workspace, REVISIONS, staged.select(REVISIONS.names), own)
+    return totals
 
-    With `sweep`, that applies to every stored citation, and not only to those staged.
+
+def _is_before(year: int) -> Column:
+    return sql.col("nlm_number").between(1, year * FILES_A_YEAR - 1)
+
+
+def _contested(
+    staged: DataFrame, remembered: DataFrame, reopened: DataFrame, stored: DataFrame, baseline: int
+) -> DataFrame:
+    """The PMIDs with more to them than one new record, which few in a baseline are.
+
+    Each has its `stored` hash, and the hashes of the records that are `wanted`, best first.
     """
-    # Revisions count only once their load is listed in `files`.
-    revisions = [file for file in edits[REVISIONS].files if _load_of(file) < load]
-    wanted = {t: Wanted(edits[t].files, ["content_hash"]) for t in (CITATIONS, EARLIER_VERSIONS)}
-    wanted[REVISIONS] = Wanted(revisions, REMEMBERED)
-    found = find_rows(wanted, None if sweep else words, scratch)
-    ranges = _ranges([*words, *found[REVISIONS]], found[CITATIONS], found[EARLIER_VERSIONS])
-    work = partial(_decide_range, load, baseline)
-    decided = run_tasks(ranges, lambda r: [*r.words, *r.stored, *r.earlier], work, scratch)
-    return Plan(edits, load, decided, scratch)
+    is_stale = sql.col("content_hash").isNotNull() & _is_before(baseline)
+    new = staged.select(REVISIONS.names)
+    touched = new.select("pmid").union(reopened)
+    known, held = (
+        rows.join(touched, "pmid", "left_semi")
+        for rows in (remembered.select(REVISIONS.names), stored.select(TEXT_KEY))
+    )
+    is_plain = sql.col("content_hash").isNotNull() & ~is_stale
+    mentions = new.select("pmid", is_plain.alias("is_plain"))
+    for others in (known, held.selectExpr("pmid", "content_hash AS stored"), reopened):
+        mentions = mentions.unionByName(others, allowMissingColumns=True)
+    keys = mentions.groupBy("pmid").agg(
+        sql.max("stored").alias("stored"),
+        (sql.count("*") == sql.count_if("is_plain")).alias("is_new"),
+        sql.count("*").alias("mentions"),
+    )
+    keys = keys.where("mentions > 1 OR NOT is_new")
+    records = new.union(known).join(keys, "pmid", "left_semi").where(~is_stale)
+    records = records.withColumn("deleted", sql.isnull("content_hash"))
+    ranked = standing(records.repartition("pmid"), ["pmid"])
+    # NLM sends a record whole. Other files may each have a part of it.
+    best = sql.max("nlm_number").over(Window.partitionBy("pmid"))
+    ranked = ranked.withColumn("best", best).where("precedence = 1 OR best = 0")
+    in_order = sql.array_sort(sql.collect_list(sql.struct("precedence", "content_hash")))
+    wanted = ranked.groupBy("pmid").agg(
+        sql.array_distinct(in_order["content_hash"]).alias("wanted")
+    )
+    return keys.select("pmid", "stored").join(wanted, "pmid", "left")
 
 
-def _load_of(file: DataFile) -> int:
-    named = re.match(LOAD_FOLDER, file.name)
-    return int(named["load"]) if named else 0
+def _settle(
+    workspace: Workspace,
+    contested: DataFrame,
+    staged: DataFrame,
+    all_new: Counter[str],
+    scratch: str,
+) -> tuple[DataFrame, Counter[str]]:
+    """The changes to `citations`, once every text that will not be live is safe."""
+    differing = contested.where("NOT wanted <=> if(stored IS NULL, NULL, array(stored))")
+    earlier = tables.read(workspace, EARLIER_VERSIONS).select(CITATIONS.names)
+    stored = tables.read(workspace, CITATIONS).select(CITATIONS.names)
+    texts = staged.join(contested, "pmid", "left_semi").withColumn("origin", sql.lit(0))
+    for origin, rows in enumerate((stored, earlier), 1):
+        found = rows.join(differing, "pmid", "left_semi")
+        texts = texts.unionByName(found.withColumn("origin", sql.lit(origin)))
+    texts, read = saved(texts, scratch, staged=sql.count_if(sql.col("origin") == 0))
+    outcome = differing.join(_blended(differing, texts), "pmid", "left")
+    is_gone, is_new = sql.isnull("content_hash"), sql.isnull("stored")
+    changes, counts = saved(
+        outcome.where("NOT content_hash <=> stored"),
+        scratch,
+        added=sql.count_if(is_new),
+        revised=sql.count_if(~is_new & ~is_gone),
+        deleted=sql.count_if(is_gone),
+    )
+    unchanged = contested.join(changes, "pmid", "left_anti").select("pmid", "stored")
+    live = changes.select(TEXT_KEY).union(unchanged)
+    hidden = texts.where("origin < 2").join(live.union(earlier.select(TEXT_KEY)), TEXT_KEY, "anti")
+    hidden, kept = saved(_first_of_each(hidden).select(CITATIONS.names), scratch)
+    if kept["rows"]:
+        tables.append(workspace, EARLIER_VERSIONS, hidden)
+    totals = Counter({name: counts[name] for name in ("added", "revised", "deleted")})
+    totals["added"] += all_new["added"] - read["staged"]
+    return changes.select(*CITATIONS.names, is_gone.alias(tables.REMOVED)), totals
 
 
-def _ranges(words: list[DataFile], *others: list[DataFile]) -> list[_Range]:
-    sample = sorted(pmid for file in words for pmid in file.sample)
-    keys = len(sample) * SAMPLE_STEP
-    count = min(whole_rounds(keys / MOST_KEYS_A_TASK, core_count()), keys // LEAST_KEYS_A_TASK + 1)
-    cuts = sorted({sample[len(sample) * number // count] for number in range(1, count)})
-
-    def within(files: list[DataFile], low: str, high: str | None) -> list[DataFile]:
-        return [f for f in files if str(f.high) >= low and (high is None or str(f.low) < high)]
-
-    return [
-        _Range(low or "", high, *(within(files, low or "", high) for files in (words, *others)))
-        for low, high in pairwise([None, *cuts, None])
-    ]
+def _first_of_each(texts: DataFrame) -> DataFrame:
+    first = Window.partitionBy(TEXT_KEY).orderBy("origin", sql.desc("source_file"))
+    return texts.withColumn("number", sql.row_number().over(first)).where("number = 1")
 
 
-def _decide_range(
-    load: int, baseline: int, task: _Range, locate: Locator, outbox: Outbox
-) -> Counter[str]:
-    def rows(files: list[DataFile], schema: pa.Schema) -> pa.Table:
-        parts = [schema.empty_table()]
-        for file in files:
-            part = read(locate(file.uri))
-            part = part.filter(pc.greater_equal(part["pmid"], task.low))
-            parts.append(part.filter(pc.less(part["pmid"], task.high)) if task.high else part)
-        return pa.concat_tables(parts, promote_options="default")
+def _blended(differing: DataFrame, texts: DataFrame) -> DataFrame:
+    """Each field from the best of the wanted records that has it."""
+    wanted = differing.select("pmid", sql.posexplode("wanted").alias("place", "content_hash"))
+    found = wanted.join(_first_of_each(texts), TEXT_KEY, "inner")
+    # A text is lost only if somebody edited its row, so the edited row takes its place.
+    lost = wanted.join(texts, TEXT_KEY, "left_anti").drop("content_hash")
+    edited = lost.join(texts.where("origin = 1"), "pmid", "inner")
+    parts = found.unionByName(edited, allowMissingColumns=True)
 
-    words = rows(task.words, WORDS)
-    # A remembered word has its load in the name of its file.
-    stored_load = pc.struct_field(pc.extract_regex(words["source"], LOAD_FOLDER), "load")
-    words = words.append_column("load", stored_load.cast(pa.int32()).fill_null(load))
-    decided = decide(words, rows(task.stored, STORED), rows(task.earlier, STORED), baseline)
-    outbox.add("changed", decided.changed)
-    outbox.add("hidden", decided.hidden)
-    outbox.add("revisions", decided.last.select(["pmid", *REMEMBERED]), REVISIONS.rows_a_file)
-    return decided.totals
+    def best(name: str) -> Column:
+        # The fields of one indexing belong together.
+        judged = "heading_names" if name in INDEXING else name
+        kind = CITATIONS.arrow_schema.field(judged).type
+        size = sql.size if pa.types.is_list(kind) else sql.length
+        lack = sql.when(sql.isnull(judged), 2).when(size(judged) == 0, 1).otherwise(0)
+        return sql.min_by(name, sql.struct(lack, "place")).alias(name)
+
+    return hashed(parts.groupBy("pmid").agg(*map(best, [*CONTENT, "source_file"])))

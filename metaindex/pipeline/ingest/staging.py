@@ -1,208 +1,127 @@
-"""Parses input files on the executors into scratch files, with a report for each input.
-
-A file can turn out to be damaged after thousands of good records. Staging lets `ingest` drop
-those before any table is touched. Records are staged as finished files of `citations`, so most of
-a baseline is written only once.
-"""
+"""Parses the files that a workspace lacks into scratch rows, laid out as `citations`."""
 
 import io
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from metaindex.errors import InputError
-from metaindex.formats.citations import record as citations
+from metaindex.formats.citations.record import SCHEMA, Citation, to_batches
 from metaindex.formats.io.streams import checksum_of, open_bytes
-from metaindex.pipeline.spark.files import InputFile, batched, reachable
-from metaindex.pipeline.spark.parquet import (
-    ADDRESS,
-    FILES_A_RUN,
-    MOST_RUN_BYTES,
-    Outbox,
-    pieces,
-    with_address,
-)
-from metaindex.pipeline.spark.session import is_local, spark_session
-from metaindex.pipeline.spark.tasks import Locator, run_tasks
-from metaindex.workspace.nlm_files import nlm_number
-from metaindex.workspace.tables import CITATIONS, REJECTS, DataFile
+from metaindex.pipeline.spark.files import InputFile, Source, parse_files
+from metaindex.pipeline.spark.progress import spark_step
+from metaindex.workspace.nlm_files import FileRow, nlm_number
+from metaindex.workspace.tables import CONTENT, TEXT_FIELDS
 
-TEXT_FIELDS = ("title", "abstract", "journal", "affiliation")
-OTHER_FIELDS = ("date", "status", "indexing_method", "heading_uis", "heading_names", "version")
-# What one record or deletion notice says of a version of a PMID. A notice has no hash or address.
-WORDS = pa.schema(
-    [
-        ("pmid", pa.string()),
-        ("version", pa.int32()),
-        ("nlm_number", pa.int32()),
-        ("content_hash", pa.int64()),
-        # The file's place among those of this run, and the record's place in the file.
-        ("file", pa.int32()),
-        ("position", pa.int64()),
-        *ADDRESS,
-    ]
-)
+PARSED = SCHEMA.append(pa.field("position", pa.int64()))
 
-# An NLM number and a checksum.
-Identity = tuple[int, str]
-# `read_citations`, with its format and encoding settled.
-Reader = Callable[[io.BufferedReader, str], Iterator[citations.Citation]]
+# `read_citations`, with its options settled.
+Reader = Callable[[io.BufferedReader, str], Iterator[Citation]]
 
 
 @dataclass
-class FileReport:
-    file: int
-    source_file: str
-    size: int
-    nlm_number: int
-    checksum: str = ""
-    records: int = 0
-    deletions: int = 0
-    rejects: int = 0
-    repeated: bool = False
-    refusal: str | None = None
-
-    def identities(self) -> set[Identity]:
-        return identities(self.nlm_number, self.checksum)
-
-
-def identities(number: int, checksum: str) -> set[Identity]:
-    """What a loaded file makes redundant: itself, and its bytes under a name with no rank."""
-    return {(number, checksum), (0, checksum)}
-
-
-class Staged(NamedTuple):
-    reports: list[FileReport]
-    # From the inputs that are neither repeated nor refused: files laid out as CITATIONS and as
-    # WORDS, and for each checksum as REJECTS.
-    records: list[DataFile]
-    words: list[DataFile]
-    rejects: dict[str, list[DataFile]]
-
-    @property
-    def accepted(self) -> list[FileReport]:
-        return [report for report in self.reports if not (report.repeated or report.refusal)]
+class Staged:
+    # Rows of the `files` table, short of their load: for new files, and for those loaded before.
+    accepted: list[dict[str, Any]] = field(default_factory=list)
+    repeated: list[dict[str, Any]] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    # Those of the accepted files. A record that is set aside has a `problem`.
+    rows: DataFrame | None = None
 
 
 def stage(
-    files: Sequence[InputFile], known: Collection[Identity], scratch: str, read: Reader
+    files: Sequence[InputFile],
+    loaded: Sequence[FileRow],
+    read: Reader,
+    constraints: Mapping[str, str],
+    scratch: str,
 ) -> Staged:
-    sees_disk = is_local(spark_session())
-    files = [
-        file
-        if sees_disk and file.uri.startswith("file:")
-        else file._replace(uri=reachable(file, number, scratch))
-        for number, file in enumerate(files)
-    ]
-    parse = partial(_parse, {file.uri: number for number, file in enumerate(files)}, known, read)
-    done = run_tasks(batched(files), list, parse, scratch)
-    reports = sorted((report for own in done.results for report in own), key=lambda r: r.file)
-    seen: set[Identity] = set()
-    for report in reports:
-        if not report.refusal:
-            report.repeated |= (report.nlm_number, report.checksum) in seen
-            seen |= report.identities()
-    staged = Staged(reports, [], [], {})
-    for report in staged.accepted:
-        staged.records.extend(done.files["records", report.file])
-        staged.words.extend(done.files["words", report.file])
-        if report.rejects:
-            # The same bytes may come under two of NLM's names.
-            staged.rejects[report.checksum] = done.files["rejects", report.file]
+    """A record that breaks one of the SQL `constraints` is set aside."""
+    staged, unseen = Staged(), []
+    # NLM's files are known by size and time, so that a folder of thousands is not read again.
+    stamps = {(r["nlm_number"], r["size"], r["modified"]): r for r in loaded if r["nlm_number"]}
+    for file in files:
+        if row := stamps.get((nlm_number(file.base_name), file.size, file.modified)):
+            staged.repeated.append(dict(row))
+        else:
+            unseen.append(file)
+    if not unseen:
+        return staged
+    # The same bytes add nothing under a name that has no rank.
+    known = {(number, row["checksum"]) for row in loaded for number in (row["nlm_number"], 0)}
+    parse, finish = partial(_parse, known, read), partial(_finished, unseen, constraints)
+    with spark_step("Reading files", len(unseen)):
+        rows, checksums = parse_files(unseen, parse, PARSED, scratch, finish)
+    for number, (file, checksum) in enumerate(zip(unseen, checksums, strict=True)):
+        if isinstance(checksum, InputError):
+            staged.refusals.append(str(checksum))
+            continue
+        rank = nlm_number(file.base_name)
+        row = {"source_file": file.base_name, "size": file.size, "modified": file.modified}
+        row |= {"checksum": checksum, "nlm_number": rank, "file": number}
+        (staged.repeated if (rank, checksum) in known else staged.accepted).append(row)
+        known = known | {(rank, checksum), (0, checksum)}
+    if staged.accepted:
+        staged.rows = _of_files(rows, staged.accepted)
     return staged
 
 
+def hashed(rows: DataFrame) -> DataFrame:
+    hashes = {"text_hash": sql.xxhash64(*TEXT_FIELDS), "content_hash": sql.xxhash64(*CONTENT)}
+    return rows.withColumns(hashes)
+
+
 def _parse(
-    numbers: dict[str, int],
-    known: Collection[Identity],
-    read: Reader,
-    files: list[InputFile],
-    locate: Locator,
-    outbox: Outbox,
-) -> list[FileReport]:
-    reports = [
-        FileReport(numbers[f.uri], f.base_name, f.size, nlm_number(f.base_name)) for f in files
+    known: Collection[tuple[int, str]], read: Reader, file: InputFile, source: Source
+) -> Generator[pa.RecordBatch, None, str]:
+    checksum, start = checksum_of(source, file.name), 0
+    if (nlm_number(file.base_name), checksum) not in known:
+        with open_bytes(source, file.name) as stream:
+            for batch in to_batches(read(stream, file.name)):
+                yield batch.append_column(
+                    "position", pa.array(np.arange(start, start + len(batch)))
+                )
+                start += len(batch)
+    return checksum
+
+
+def _finished(
+    files: Sequence[InputFile], constraints: Mapping[str, str], rows: DataFrame
+) -> DataFrame:
+    name = sql.get(sql.lit([file.base_name for file in files]), "file")
+    is_pmid = sql.col("deleted") | sql.col("declares_pmid") & sql.col("pmid").rlike(r"^\d+$")
+    # Readers call a record with no id `name#number`.
+    own_id = sql.when(sql.col("pmid").contains(sql.concat(name, sql.lit("#"))), "")
+    own_id = sql.when(~is_pmid, own_id.otherwise(sql.col("pmid")))
+    rows = hashed(rows.withColumns({"source_file": name, "record_id": own_id}))
+    broken = [
+        sql.when(sql.expr(f"NOT deleted AND ({check}) IS NOT TRUE"), f"breaks the constraint {key}")
+        for key, check in constraints.items()
     ]
-    for file, report in zip(files, reports, strict=True):
-        try:
-            report.checksum = checksum_of(path := locate(file.uri), file.name)
-            report.repeated = (report.nlm_number, report.checksum) in known
-            if not report.repeated:
-                for run in _runs(path, file.name, read, report):
-                    _write(run, report.file, outbox)
-        except InputError as error:
-            report.refusal = str(error)
-    return reports
+    content = sql.when(~sql.col("deleted"), sql.col("content_hash"))
+    return rows.withColumns({"problem": sql.coalesce("problem", *broken), "content_hash": content})
 
 
-def _runs(path: Path, name: str, read: Reader, report: FileReport) -> Iterator[pa.Table]:
-    """A file's rows, as many at a time as are put in order together."""
-    batches: list[pa.RecordBatch] = []
-    with open_bytes(path, name) as stream:
-        for batch in citations.to_batches(read(stream, name)):
-            batches.append(_placed(batch, report))
-            is_large = sum(batch.nbytes for batch in batches) >= MOST_RUN_BYTES
-            if is_large or sum(map(len, batches)) >= FILES_A_RUN * CITATIONS.rows_a_file:
-                yield pa.Table.from_batches(batches)
-                batches = []
-    if batches:
-        yield pa.Table.from_batches(batches)
-
-
-def _write(rows: pa.Table, file: int, outbox: Outbox) -> None:
-    is_good = pc.is_null(rows["reason"])
-    if len(rejects := rows.select(REJECTS.names).filter(pc.invert(is_good))):
-        outbox.write(("rejects", file), rejects)
-    keys = rows.select([name for name in WORDS.names if name not in ADDRESS.names])
-    words = [WORDS.empty_table(), keys.filter(pc.and_(is_good, rows["deleted"]))]
-    order = pc.sort_indices(rows["pmid"])
-    order = order.filter(pc.and_not(is_good, rows["deleted"]).take(order))
-    records = rows.select(CITATIONS.names).combine_chunks()
-    for places in pieces(order, CITATIONS.rows_a_file):
-        written = outbox.write(("records", file), records.take(places), CITATIONS.rows_a_file)
-        words.append(with_address(keys.take(places), written, np.arange(len(places))))
-    outbox.add(("words", file), pa.concat_tables(words, promote_options="default"))
-    outbox.flush()
-
-
-def _placed(batch: pa.RecordBatch, report: FileReport) -> pa.RecordBatch:
-    """Adds each row's hashes and origin, and the batch's counts to the report."""
-    # Imported late, since the driver has no use for Numba.
-    from metaindex.pipeline.ingest.hashing import SPARK_SEED, row_hashes
-
-    size = len(batch)
-    start = report.records + report.deletions + report.rejects
-    is_good = pc.is_null(batch["problem"])
-    rejects, deletions = is_good.false_count, pc.and_(is_good, batch["deleted"]).true_count
-    report.rejects += rejects
-    report.deletions += deletions
-    report.records += size - rejects - deletions
-    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-    columns["pmid"] = _unique_to_file(batch["pmid"], report)
-    columns["position"] = pa.array(np.arange(start, start + size))
-    columns["reason"] = columns.pop("problem")
-    for name in ("file", "nlm_number"):
-        columns[name] = pa.repeat(pa.scalar(getattr(report, name), pa.int32()), size)
-    for name in ("source_file", "checksum"):
-        columns[name] = pa.repeat(getattr(report, name), size)
-    text = row_hashes(batch.select(TEXT_FIELDS).columns, np.full(size, SPARK_SEED))
-    content = row_hashes(batch.select(OTHER_FIELDS).columns, text)
-    columns["text_hash"] = pa.array(text)
-    columns["content_hash"] = pc.if_else(batch["deleted"], None, content)
-    return pa.RecordBatch.from_pydict(columns)
-
-
-def _unique_to_file(ids: pa.Array, report: FileReport) -> pa.Array:
-    """Readers call a record with no id `name#number`, but two files may share a name."""
-    made_up = pc.match_substring(ids, f"{report.source_file}#")
-    if not made_up.true_count:
-        return ids
-    numbers = pc.replace_substring_regex(ids, "^.*#", "")
-    prefix = f"{report.source_file}@{report.checksum[:12]}"
-    return pc.if_else(made_up, pc.binary_join_element_wise(prefix, numbers, "#"), ids)
+def _of_files(rows: DataFrame, accepted: list[dict[str, Any]]) -> DataFrame:
+    """The accepted files' rows, with their origin. Each file's counts are added to its listing."""
+    kinds = {
+        "records": "problem IS NULL AND NOT deleted",
+        "deletions": "problem IS NULL AND deleted",
+        "rejects": "problem IS NOT NULL",
+        "unkeyed": "problem IS NULL AND record_id IS NOT NULL",
+    }
+    counts = rows.groupBy("file").agg(
+        *(sql.count_if(sql.expr(v)).alias(k) for k, v in kinds.items())
+    )
+    by_file = {row["file"]: row.asDict() for row in counts.collect()}
+    for listing in accepted:
+        listing |= by_file.get(listing["file"], dict.fromkeys(kinds, 0))
+    schema = pa.schema({"file": pa.int32(), "nlm_number": pa.int32(), "checksum": pa.string()})
+    origins = rows.sparkSession.createDataFrame(pa.Table.from_pylist(accepted, schema))
+    return rows.join(sql.broadcast(origins), "file", "inner")

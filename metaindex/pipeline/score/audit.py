@@ -2,34 +2,26 @@
 
 from typing import Any
 
-import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline.score.changes import INDEXED
-from metaindex.pipeline.spark.commits import Edit
-from metaindex.pipeline.spark.lookup import Wanted, find_rows
-from metaindex.pipeline.spark.tasks import frame_of
+from metaindex.pipeline.spark.tables import append, read
 from metaindex.workspace.model_tables import AUDITS, PREDICTIONS
-from metaindex.workspace.tables import DataFile
-
-JUDGED = pa.schema([PREDICTIONS.arrow_schema.field(n) for n in ("pmid", "ui", "name", "model")])
+from metaindex.workspace.workspace import Workspace
 
 
 def audit(
-    predictions: Edit, files: list[DataFile], last: dict[str, Any], indexer: Indexer, scratch: str
+    workspace: Workspace, indexed: DataFrame, last: dict[str, Any], indexer: Indexer
 ) -> dict[str, int]:
-    """Adds a row to `audits` for each citation in `files`, before its predictions are replaced."""
-    workspace, indexed = predictions.workspace, frame_of(files, INDEXED)
-    found = find_rows({PREDICTIONS: Wanted(predictions.files, JUDGED.names[1:])}, files, scratch)
+    """Adds a row to `audits` for each of the citations, before its predictions are replaced."""
+    predictions = read(workspace, PREDICTIONS).join(indexed, "pmid", "left_semi")
     since = f"citations_version > {last['citations_version']}"
     if workspace.has(AUDITS):
         # A run that crashed may have judged some, and then replaced their predictions.
-        indexed = indexed.join(workspace.read(AUDITS).where(since), "pmid", "left_anti")
-    stored = (
-        frame_of(found[PREDICTIONS], JUDGED)
-        .groupBy("pmid")
-        .agg(sql.min("model").alias("model"), sql.collect_list(sql.struct("ui", "name")).alias("p"))
+        indexed = indexed.join(read(workspace, AUDITS).where(since), "pmid", "left_anti")
+    stored = predictions.groupBy("pmid").agg(
+        sql.min("model").alias("model"), sql.collect_list(sql.struct("ui", "name")).alias("p")
     )
     gold = sql.expr(
         "array_distinct(zip_with(heading_uis, heading_names,"
@@ -57,7 +49,7 @@ def audit(
             sql.expr("size(gold) - tp AS fn"),
         )
     )
-    workspace.append(AUDITS, rows.repartition(1))
+    append(workspace, AUDITS, rows.repartition(1))
     sums = [f"coalesce(sum({name}), 0) AS audit_{name}" for name in ("tp", "fp", "fn")]
-    judged = workspace.read(AUDITS).where(since)
+    judged = read(workspace, AUDITS).where(since)
     return judged.selectExpr("count(*) AS audited", *sums).collect()[0].asDict()

@@ -1,76 +1,90 @@
-"""Finds what has happened to the citations since they were last scored."""
+"""Finds where `predictions` is behind `citations`."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.formats.citations.record import CURATED, HUMAN
-from metaindex.pipeline.spark.parquet import Outbox
-from metaindex.pipeline.spark.tasks import run_partitions
+from metaindex.pipeline.score.predictions import CHECKED, checksum
+from metaindex.pipeline.spark.history import last_edit
+from metaindex.pipeline.spark.session import spark_session
+from metaindex.pipeline.spark.tables import read
+from metaindex.pipeline.spark.tasks import saved
 from metaindex.pipeline.train.split import FIELDS, LABELS, is_labelled
 from metaindex.progress import note
 from metaindex.workspace.model_tables import PREDICTIONS
 from metaindex.workspace.reading import commit_digest
-from metaindex.workspace.tables import CITATIONS, DataFile
+from metaindex.workspace.tables import CITATIONS, TEXT_FIELDS, Table
 from metaindex.workspace.workspace import Workspace
 
 SCORED_COLUMNS = (*FIELDS, "source_file", "text_hash")
-INDEXED = pa.schema(
-    [CITATIONS.arrow_schema.field(name) for name in ("pmid", *LABELS, "indexing_method")]
-).append(pa.field("citations_version", pa.int64()))
 FEED_IS_GONE = re.compile(r"FileNotFound|FILE_NOT_EXIST|FILE_NOT_FOUND|DELTA_MISSING_CHANGE_DATA")
 
 
-class Pending(NamedTuple):
-    """Scratch files of citations as they now stand."""
-
-    # The PMIDs whose stored predictions must go, and those of them that have not been deleted.
-    stale: list[DataFile]
-    to_score: list[DataFile]
+class Changes(NamedTuple):
+    # The citations whose predictions must go. Those that are `live` must be scored again.
+    stale: DataFrame
+    to_score: int
+    deleted: int
     # Scored before, and indexed by people since.
-    indexed: list[DataFile]
+    indexed: DataFrame | None = None
 
 
-def find_pending(workspace: Workspace, last: dict[str, Any], version: int, scratch: str) -> Pending:
-    """From the change feed, which is the size of the changes; failing that, from both tables."""
-    after = last["citations_version"]
-    if commit_digest(workspace, CITATIONS, after) == last["citations_commit"]:
-        try:
-            return _fixed(_from_feed(workspace, after, version), scratch)
-        except (PySparkException, Py4JJavaError) as error:
-            if not FEED_IS_GONE.search(str(error)):
-                raise
-    note(
-        "The changes since the last scoring are no longer on record, so every citation's text is"
-        " compared with what was scored. Indexing that came in that time is not audited."
-    )
-    return _fixed(_from_hashes(workspace, version), scratch)
+def citations_to_score(workspace: Workspace, version: int) -> DataFrame:
+    """Somebody may have edited a text and left its hash."""
+    citations = read(workspace, CITATIONS, version).where("pmid IS NOT NULL")
+    return citations.withColumn("text_hash", sql.xxhash64(*TEXT_FIELDS)).select(*SCORED_COLUMNS)
 
 
-def _fixed(rows: DataFrame, scratch: str) -> Pending:
-    done = run_partitions(rows.where("stale OR indexed"), _sort_out, scratch)
-    return Pending(*(done.files[kind] for kind in Pending._fields))
+def find_changes(workspace: Workspace, last: dict[str, Any], version: int, scratch: str) -> Changes:
+    """From the change feed, if only our own jobs have changed the tables; else from all rows."""
+    trusted = _trusted_from(workspace, CITATIONS, last)
+    is_whole = trusted == last["citations_version"]
+    is_whole &= _trusted_from(workspace, PREDICTIONS, last) == last["predictions_version"]
+    indexed = None
+    try:
+        feed, counts = _counted(_from_feed(workspace, trusted, version), scratch)
+        indexed = feed.where("indexed") if counts["indexed"] else None
+    except (PySparkException, Py4JJavaError) as error:
+        if not FEED_IS_GONE.search(str(error)):
+            raise
+        is_whole = False
+    if not is_whole:
+        note(
+            "A table was edited since the last scoring, or its changes are no longer on record,"
+            " so every citation is compared with its predictions."
+        )
+        feed, counts = _counted(_from_tables(workspace, version), scratch)
+    return Changes(feed.where("stale"), counts["to_score"], counts["deleted"], indexed)
 
 
-def _sort_out(batches: Iterable[pa.RecordBatch], outbox: Outbox) -> None:
-    for rows in map(pa.table, batches):
-        stale = rows.filter(rows["stale"])
-        outbox.add("stale", stale.select(["pmid"]))
-        to_score = stale.select(SCORED_COLUMNS).filter(stale["live"])
-        outbox.add("to_score", to_score, CITATIONS.rows_a_file)
-        if len(indexed := rows.filter(rows["indexed"])):
-            outbox.add("indexed", indexed.select(INDEXED.names))
+def _trusted_from(workspace: Workspace, table: Table, last: dict[str, Any]) -> int:
+    """The version since which every change is our own: at best, that of the last scoring."""
+    reached = last[f"{table.name}_version"]
+    if reached is None or commit_digest(workspace, table, reached) != last[f"{table.name}_commit"]:
+        # The table was rebuilt, so its version numbers say nothing.
+        return (workspace.version(table) or 0) + 1
+    return last_edit(workspace, table, reached) or reached
+
+
+def _counted(rows: DataFrame, scratch: str) -> tuple[DataFrame, dict[str, int]]:
+    kinds = {"to_score": "stale AND live", "deleted": "stale AND NOT live", "indexed": "indexed"}
+    totals = {name: sql.count_if(sql.expr(kind)) for name, kind in kinds.items()}
+    return saved(rows.where("stale OR indexed"), scratch, **totals)
 
 
 def _from_feed(workspace: Workspace, after: int, until: int) -> DataFrame:
-    # By range, so that each file of predictions will hold neighbouring PMIDs.
-    changes = workspace.changes(CITATIONS, after, until).repartitionByRange("pmid")
+    if after < until:
+        options = {"readChangeFeed": True, "startingVersion": after + 1, "endingVersion": until}
+        reader = spark_session().read.format("delta").options(**options)
+        changes = reader.load(workspace.location(CITATIONS))
+    else:
+        changes = read(workspace, CITATIONS).limit(0)
+        changes = changes.selectExpr("*", "'' AS _change_type", "0L AS _commit_version")
     changes = changes.withColumns(
         {
             "live": sql.col("_change_type").isin("insert", "update_postimage"),
@@ -95,13 +109,16 @@ def _from_feed(workspace: Workspace, after: int, until: int) -> DataFrame:
     ).where("now")
 
 
-def _from_hashes(workspace: Workspace, version: int) -> DataFrame:
-    """A citation that was given no headings left no hash, and so is scored again."""
-    citations = workspace.read(CITATIONS, version).select(*SCORED_COLUMNS)
-    scored = workspace.read(PREDICTIONS).groupBy("pmid").agg(sql.min("text_hash").alias("scored"))
+def _from_tables(workspace: Workspace, version: int) -> DataFrame:
+    """A citation that was given no headings left no trace, and so is scored again."""
+    citations = citations_to_score(workspace, version)
+    is_intact = sql.min("checksum") == checksum(sql.collect_list(sql.struct(*CHECKED)))
+    by_citation = read(workspace, PREDICTIONS).groupBy("pmid")
+    scored = by_citation.agg(sql.when(is_intact, sql.min("text_hash")).alias("scored"))
     keys = citations.select("pmid", "text_hash").join(scored, "pmid", "full_outer")
-    stale = keys.where("NOT text_hash <=> scored").select("pmid")
-    rows = stale.join(citations, "pmid", "left").repartitionByRange("pmid")
-    return rows.sortWithinPartitions("pmid").selectExpr(
+    stale = keys.where("(text_hash = scored) IS NOT TRUE").select("pmid")
+    # Delta has no unique keys, so somebody may have inserted a citation twice.
+    rows = stale.join(citations, "pmid", "left").dropDuplicates(["pmid"])
+    return rows.selectExpr(
         "*", "text_hash IS NOT NULL AS live", "true AS stale", "false AS indexed"
     )

@@ -1,11 +1,7 @@
 """Adds a headings column to any Spark DataFrame, lazily."""
 
-import atexit
-import shutil
-import tempfile
 import uuid
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,7 +13,8 @@ from metaindex.formats.citations.record import BATCH_SIZE
 from metaindex.model.columns import HEADINGS, headings_column
 from metaindex.model.file import ModelFile, save_model
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline.spark.shipping import Shipment, local_file
+from metaindex.pipeline.score.apply import shipped_model
+from metaindex.pipeline.spark.shipping import lasting_folder
 
 
 def private_copy(indexer: Indexer) -> Path:
@@ -26,9 +23,7 @@ def private_copy(indexer: Indexer) -> Path:
     A frame may be computed at any time, when the model's own file has been replaced or has left
     the cache.
     """
-    folder = tempfile.mkdtemp(prefix="metaindex-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    path = Path(folder, f"{uuid.uuid4().hex}.metaindex")
+    path = lasting_folder() / f"{uuid.uuid4().hex}.metaindex"
     save_model(path, ModelFile(indexer.manifest, indexer.parts))
     return path
 
@@ -37,10 +32,10 @@ def with_headings(
     frame: DataFrame, model_file: Path, columns: Mapping[str, str], output: str, point: str
 ) -> DataFrame:
     """Only the columns that the model reads go to Python, so the others may be of any type."""
-    handle, names = Shipment(frame.sparkSession).add(f"file://{model_file}"), list(columns)
+    load, names = shipped_model(model_file), list(columns)
 
     def headings(*arrays: pa.Array) -> pa.Array:
-        fields, indexer = pa.table(list(arrays), names), _load(handle)
+        fields, indexer = pa.table(list(arrays), names), load()
         starts = range(0, max(len(fields), 1), BATCH_SIZE)
         parts = [headings_column(indexer, fields.slice(at, BATCH_SIZE), point) for at in starts]
         return pa.concat_arrays(parts)
@@ -49,8 +44,3 @@ def with_headings(
     # PySpark's stubs ask for the function's kind, which it reads from the annotations.
     function = sql.arrow_udf(headings, from_arrow_type(HEADINGS))  # type: ignore[call-overload]
     return frame.withColumn(output, function(*quoted))
-
-
-@lru_cache(maxsize=2)
-def _load(handle: str) -> Indexer:
-    return Indexer.load(local_file(handle), verify=False)

@@ -18,17 +18,20 @@ from metaindex.model.identity import model_id
 from metaindex.model.inputs import import_paths, listed_headings, read_imports
 from metaindex.model.training import Trained, train_model
 from metaindex.pipeline.ingest.descriptors import load_mesh
-from metaindex.pipeline.spark.shipping import shipment
+from metaindex.pipeline.models import record_event
+from metaindex.pipeline.runs import Run, job
+from metaindex.pipeline.spark.session import spark_session
+from metaindex.pipeline.spark.shipping import discard
+from metaindex.pipeline.spark.tables import frame_of, read, replace
 from metaindex.pipeline.train.runner import SparkRunner
 from metaindex.pipeline.train.split import split_by_date
 from metaindex.progress import note, step
 from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
-from metaindex.workspace import storage
-from metaindex.workspace.model_store import model_log, overrides_file, record_event, shown
+from metaindex.workspace.model_store import model_log, overrides_file
 from metaindex.workspace.model_tables import MAPPING, MODELS
 from metaindex.workspace.tables import CITATIONS
-from metaindex.workspace.workspace import OVERRIDES, TRAINING, Run, Workspace
+from metaindex.workspace.workspace import OVERRIDES, TRAINING, Workspace
 
 
 def train(
@@ -36,7 +39,7 @@ def train(
 ) -> dict[str, Any]:
     """Returns the model's manifest, with `current` saying whether it is the workspace's model."""
     _check_arguments(settings, headings, imports)
-    with workspace.job("train") as run:
+    with job(workspace, "train") as run:
         manifest = _train(workspace, run, settings, headings, imports)
     return manifest | {"current": model_log(workspace)[-1]["current"] == manifest["id"]}
 
@@ -57,12 +60,12 @@ def _train(
     version = workspace.version(CITATIONS)
     with run.timed("Reading the workspace"), step("Reading the workspace"):
         split = split_by_date(
-            workspace.read(CITATIONS, version), settings.indexing, settings.holdout
+            read(workspace, CITATIONS, version), settings.indexing, settings.holdout
         )
         records, year = load_mesh(workspace, split.training)
     vocabulary = Vocabulary.from_records(records)
     listed, imported = listed_headings(headings, vocabulary), read_imports(imports, vocabulary)
-    overrides = parse_overrides(overrides_file(workspace), f"{shown(workspace)}/{OVERRIDES}")
+    overrides = parse_overrides(overrides_file(workspace), f"{workspace}/{OVERRIDES}")
     pinned = pinned_headings(overrides, vocabulary)
     inputs = [split.fingerprint.encode(), table_bytes(records.combine_chunks())]
     inputs += [b"all" if listed is None else listed, *map(str.encode, imported)]
@@ -73,32 +76,33 @@ def _train(
     folder, log = workspace.path(TRAINING, model), model_log(workspace)
     if earlier := [event for event in log if event["model"] == model and event["manifest"]]:
         note(f"{model} was trained on these citations with these settings; nothing to do")
-        storage.delete(folder)
+        discard(folder)
         return json.loads(earlier[0]["manifest"])
 
-    with shipment(workspace.spark) as files:
-        partitions = settings.partitions or workspace.spark.sparkContext.defaultParallelism
-        runner = SparkRunner(workspace, run, folder, files, partitions)
-        try:
-            # The JVM sorts the citations while this process builds the dictionary.
-            with run.timed("Preparing"), step("Preparing"), ThreadPoolExecutor(1) as beside:
-                loading = beside.submit(runner.load, split.ordered(), split.trained)
-                analyzer = Analyzer.build(vocabulary, records)
-                loading.result()
-            trained = train_model(runner, settings, analyzer, listed, imported, pinned)
-            with run.timed("Storing the model"), step("Storing the model"):
-                _store(workspace, model, trained, runner)
-        except InputError:
-            # It would fail the same way again, so there is nothing to resume.
-            storage.delete(folder)
-            raise
-        finally:
-            runner.close()
+    partitions = settings.partitions or spark_session().sparkContext.defaultParallelism
+    runner = SparkRunner(workspace, run, folder, partitions)
+    try:
+        # The JVM sorts the citations while this process builds the dictionary.
+        with run.timed("Preparing"), step("Preparing"), ThreadPoolExecutor(1) as beside:
+            loading = beside.submit(runner.load, split.ordered(), split.trained)
+            analyzer = Analyzer.build(vocabulary, records)
+            loading.result()
+        trained = train_model(runner, settings, analyzer, listed, imported, pinned)
+        with run.timed("Storing the model"), step("Storing the model"):
+            _store(workspace, model, trained, runner)
+    except InputError:
+        # It would fail the same way again, so there is nothing to resume.
+        discard(folder)
+        raise
+    finally:
+        runner.close()
     manifest = {"id": model, **trained.manifest, "held_out": split.held_out}
     manifest |= {"citations_version": version, "listed": listed is not None}
     manifest |= {"mesh_year": year or None, "has_mesh": year is not None}
-    record_event(workspace, run, "trained", model, log[-1]["current"] if log else model, manifest)
-    storage.delete(folder)
+    record_event(
+        workspace, run.id, "trained", model, log[-1]["current"] if log else model, manifest
+    )
+    discard(folder)
     if run.counts["tasks_resumed"]:
         note(f"Resumed: {run.counts['tasks_resumed']:,} of {run.counts['tasks']:,} tasks were done")
     return manifest
@@ -108,5 +112,5 @@ def _store(workspace: Workspace, model: str, trained: Trained, runner: SparkRunn
     """Rows of a model that is not yet in the log are a crashed run's, and are replaced."""
     own = f"model = '{model}'"
     mapping = trained.mapping.add_column(0, "model", pa.repeat(model, len(trained.mapping)))
-    workspace.replace_where(MAPPING, workspace.frame(MAPPING, mapping).coalesce(1), own)
-    workspace.replace_where(MODELS, runner.model_rows().withColumn("model", sql.lit(model)), own)
+    replace(workspace, MAPPING, frame_of(MAPPING, mapping), own)
+    replace(workspace, MODELS, runner.model_rows().withColumn("model", sql.lit(model)), own)

@@ -4,7 +4,8 @@ import re
 import tempfile
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
@@ -14,15 +15,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from metaindex.arrays import Arrays
 from metaindex.formats.io.bundle import read_bundle
 from metaindex.methods.corpus import Store
 from metaindex.model.file import MODEL_GROUPS
 from metaindex.model.training import Job
+from metaindex.pipeline.runs import Run
 from metaindex.pipeline.spark.progress import spark_step
-from metaindex.pipeline.spark.session import is_local
-from metaindex.pipeline.spark.shipping import Shipment
+from metaindex.pipeline.spark.session import is_local, spark_session
+from metaindex.pipeline.spark.shipping import ship_stored
+from metaindex.pipeline.spark.tables import read, replace
+from metaindex.pipeline.spark.tasks import run_tasks
 from metaindex.pipeline.train.executor_store import ExecutorStore
 from metaindex.selection import counting
 from metaindex.selection.mapping import TOTALS
@@ -30,8 +35,7 @@ from metaindex.selection.measures import fraction
 from metaindex.selection.settings import Settings
 from metaindex.workspace import shards, storage
 from metaindex.workspace.model_tables import FOLD_COUNTS
-from metaindex.workspace.tables import spark_schema_of
-from metaindex.workspace.workspace import Run, Workspace
+from metaindex.workspace.workspace import Workspace
 
 RESULT_OPTIONS = {
     # A task's file appears as soon as that task ends, not when the whole job does.
@@ -50,11 +54,9 @@ PART_NUMBER = re.compile(r"part-(\d+)-.*\.parquet")
 class SparkRunner:
     """`folder` holds the run's work until the model is published."""
 
-    def __init__(
-        self, workspace: Workspace, run: Run, folder: str, files: Shipment, partitions: int
-    ) -> None:
-        self._workspace, self._run, self._folder, self._files = workspace, run, folder, files
-        self._spark = workspace.spark
+    def __init__(self, workspace: Workspace, run: Run, folder: str, partitions: int) -> None:
+        self._workspace, self._run, self._folder = workspace, run, folder
+        self._spark = spark_session()
         self._store = ExecutorStore(uuid.uuid4().hex, [], {})
         self._results: defaultdict[str, list[str]] = defaultdict(list)
         self._stages = 0
@@ -68,9 +70,7 @@ class SparkRunner:
         folder = f"{self._folder}/citations"
         if not storage.exists(f"{folder}/_SUCCESS"):
             ordered.write.mode("overwrite").parquet(folder)
-        self._store.citation_files = [
-            self._files.add_shared(uri) for uri in _parts(folder).values()
-        ]
+        self._store.citation_files = _shipped(_parts(folder).values())
         self.citations = count
 
     def put(self, group: str, arrays: Arrays) -> None:
@@ -79,9 +79,8 @@ class SparkRunner:
             table = pa.Table.from_batches(shards.cut(0, arrays))
             plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
             pq.write_table(table, path := Path(folder, "sent"), row_group_size=1, **plain)
-            system, target = storage.hadoop(uri)
-            system.copyFromLocalFile(storage.hadoop(storage.to_uri(path))[1], target)
-        self._add(group, uri)
+            storage.upload(path, uri)
+        self._add([(group, uri)])
 
     def run(self, title: str, jobs: Sequence[Job]) -> None:
         self._stages += 1
@@ -101,8 +100,8 @@ class SparkRunner:
                 results = self._tasks(len(jobs), work, shards.SCHEMA)
                 results.write.mode("append").options(**RESULT_OPTIONS).parquet(folder)
         parts = _parts(folder)
-        for at, number in sorted((at, number) for number, at in enumerate(order)):
-            self._add(jobs[at].group, parts[number])
+        numbers = {at: number for number, at in enumerate(order)}
+        self._add([(job.group, parts[numbers[at]]) for at, job in enumerate(jobs)])
 
     def fetch(self, group: str) -> list[Arrays]:
         tables = [self._read([uri]).toArrow().sort_by("shard") for uri in self._results[group]]
@@ -117,8 +116,8 @@ class SparkRunner:
                 len(jobs), lambda at, store: jobs[at](store).to_batches(), counting.SCHEMA
             )
             rows = counts.withColumn("model", sql.lit(model))
-            self._workspace.replace_where(FOLD_COUNTS, rows, f"model = '{model}'")
-            stored = self._workspace.read(FOLD_COUNTS).where(f"model = '{model}'")
+            replace(self._workspace, FOLD_COUNTS, rows, f"model = '{model}'")
+            stored = read(self._workspace, FOLD_COUNTS).where(f"model = '{model}'")
             return fold_totals(stored, settings).toArrow().cast(TOTALS)
 
     def model_rows(self) -> DataFrame:
@@ -148,22 +147,15 @@ class SparkRunner:
         self, count: int, work: Callable[[int, Store], Iterable[pa.RecordBatch]], schema: pa.Schema
     ) -> DataFrame:
         store = self._store
+        return run_tasks(count, lambda number: work(number, store), schema)
 
-        def each(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                for number in batch["id"].to_pylist():
-                    yield from work(number, store)
-
-        return self._spark.range(count, numPartitions=count).mapInArrow(
-            each, spark_schema_of(schema)
-        )
-
-    def _add(self, group: str, uri: str) -> None:
-        self._results[group].append(uri)
-        self._store.result_files.setdefault(group, []).append(self._files.add_shared(uri))
+    def _add(self, results: list[tuple[str, str]]) -> None:
+        for (group, uri), handle in zip(results, _shipped(uri for _, uri in results), strict=True):
+            self._results[group].append(uri)
+            self._store.result_files.setdefault(group, []).append(handle)
 
     def _read(self, uris: list[str]) -> DataFrame:
-        reader = self._spark.read.schema(spark_schema_of(shards.SCHEMA))
+        reader = self._spark.read.schema(from_arrow_schema(shards.SCHEMA))
         return reader.parquet(*map(storage.literal, uris))
 
 
@@ -176,6 +168,12 @@ def fold_totals(counts: DataFrame, settings: Settings) -> DataFrame:
     by_fold = [sql.max(sql.when(counts.fold == fold, value)) for fold in range(settings.fold_count)]
     sums = [sql.sum(name).alias(name) for name in counting.COUNTS]
     return counts.groupBy("ui", "method").agg(sql.array(*by_fold).alias("by_fold"), *sums)
+
+
+def _shipped(uris: Iterable[str]) -> list[str]:
+    # Sending a remote file is mostly waiting.
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(ship_stored, uris))
 
 
 def _parts(folder: str) -> dict[int, str]:

@@ -7,6 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.errors import WorkspaceError
+from metaindex.workspace.tables import CONTENT
 
 FIELDS = ("pmid", "title", "abstract", "journal", "affiliation", "date")
 LABELS = ("heading_uis", "heading_names")
@@ -22,7 +23,7 @@ class Split(NamedTuple):
     fingerprint: str
 
     def ordered(self) -> DataFrame:
-        return self.training.select(*FIELDS, *LABELS).orderBy(_day(), *_by_pmid())
+        return self.training.select(*FIELDS, *LABELS).fillna("").orderBy(_day(), *_by_pmid())
 
 
 def is_labelled() -> Column:
@@ -38,7 +39,7 @@ def split_by_date(citations: DataFrame, indexing: Sequence[str], holdout: float)
         by_day = sorted(usable.groupBy(_day()).count().collect())
         held_out = int(holdout * sum(count for _, count in by_day) + 0.5)
         training = usable.where(_is_before_newest(usable, by_day, held_out))
-    content = sql.xxhash64("pmid", "content_hash")
+    content = sql.xxhash64("pmid", *CONTENT)
     trained, fingerprint = training.agg(sql.count("*"), sql.bit_xor(content)).collect()[0]
     if not trained:
         raise WorkspaceError(_why_none(citations, indexing, held_out))

@@ -12,6 +12,7 @@ from metaindex.formats.search.documents import TASKS
 from metaindex.formats.search.pubtator import mesh_entity
 from metaindex.formats.vocabularies.mesh import SUPPLEMENTARY
 from metaindex.pipeline.ingest.descriptors import load_mesh
+from metaindex.pipeline.runs import Run, job, scratch_folder
 from metaindex.pipeline.score.apply import shipped_model
 from metaindex.pipeline.search_documents import gather
 from metaindex.pipeline.spark.files import InputFile, list_files
@@ -28,7 +29,7 @@ from metaindex.search.language import knowledge
 from metaindex.workspace import storage
 from metaindex.workspace.model_store import model_log, open_stored
 from metaindex.workspace.tables import DESCRIPTORS
-from metaindex.workspace.workspace import Run, Workspace
+from metaindex.workspace.workspace import Workspace
 
 DISEASE_TREE = "C"
 
@@ -60,7 +61,7 @@ def build_index(
             connection.request("GET", "_cluster/health")
     else:
         require("tantivy")
-    with workspace.job("search index") as run:
+    with job(workspace, "search index") as run:
         run.inputs = [*sources.paths, *sources.mesh, *sources.knowledge]
         manifest = Manifest(run.id, replace(sources, url=address.url if address else None))
         previous = _serving(workspace)
@@ -110,7 +111,7 @@ def _build(
 ) -> dict[str, int]:
     sources, uri = manifest.sources, workspace.path(FOLDER, manifest.generation)
     with ExitStack() as stack:
-        scratch = stack.enter_context(workspace.scratch())
+        scratch = stack.enter_context(scratch_folder(workspace))
         local = storage.local_path(uri)
         folder = local or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         with run.timed("read"), step("Reading documents and vocabularies"):
@@ -129,7 +130,7 @@ def _build(
         if collection.unindexed and model_log(workspace):
             indexer, path = open_stored(workspace)
             run.model = indexer.manifest["id"]
-            model = stack.enter_context(shipped_model(workspace.spark, path))
+            model = shipped_model(path)
         prepare = partial(loading.prepared, preparer, model)
         with run.timed("index"), step("Indexing"):
             if address:
@@ -164,7 +165,7 @@ def _preparer(
         records = read_mesh_files(list_files(sources.mesh))
     else:
         records, _ = load_mesh(workspace)
-    rows = [row for row in records.to_pylist() if row["record_class"] != SUPPLEMENTARY]
+    rows = [row for row in records.to_pylist() if row["record_class"] > SUPPLEMENTARY]
     if not rows:
         note("With no MeSH (--mesh FILE), headings and their entry terms are not matched")
     if not known.entries:

@@ -87,9 +87,7 @@ def local_folder(workspace: Workspace, manifest: Manifest) -> Path:
         for stale in cache.glob("[!.]*"):
             storage.delete(str(stale))
         with tempfile.TemporaryDirectory(prefix=".", dir=cache) as partial:
-            system, path = storage.hadoop(uri)
-            copy = Path(partial, "copy")
-            system.copyToLocalFile(False, path, storage.hadoop(storage.to_uri(copy))[1], True)
+            storage.download(uri, copy := Path(partial, "copy"))
             if not folder.exists():
                 copy.rename(folder)
     return folder

@@ -14,6 +14,7 @@ from metaindex.model.evaluation import Evaluation, summarize
 from metaindex.model.tally import Tallier, Tally
 from metaindex.pipeline.score.apply import map_citations, shipped_model
 from metaindex.pipeline.spark.progress import spark_step
+from metaindex.pipeline.spark.tables import read
 from metaindex.pipeline.train.split import FIELDS, LABELS, is_labelled
 from metaindex.workspace.opening import Opened
 from metaindex.workspace.tables import CITATIONS
@@ -32,8 +33,8 @@ def evaluate_held_out(
     """Unless `all_indexing`, only citations indexed the way that the training ones were count."""
     kinds = () if all_indexing else tallier.indexer.manifest["settings"]["indexing"]
     options = tallier.point, tallier.include_trained
-    with shipped_model(workspace.spark, model_file, imports) as load:
-        total = _tally(workspace, "Evaluating", kinds, lambda: Tallier(load(), *options))
+    load = shipped_model(model_file, imports)
+    total = _tally(workspace, "Evaluating", kinds, lambda: Tallier(load(), *options))
     if not total.counts:
         raise WorkspaceError(
             "the workspace has no indexed citations that the model did not learn from;"
@@ -49,17 +50,14 @@ def compare_held_out(
     """On citations indexed in a way that either model learns from."""
     settings = [model.indexer.manifest["settings"] for model in (challenger, incumbent)]
     kinds = [kind for own in settings for kind in own["indexing"]]
-    with (
-        shipped_model(workspace.spark, challenger.path, challenger.imports) as first,
-        shipped_model(workspace.spark, incumbent.path, incumbent.imports) as second,
-    ):
-        return _tally(workspace, "Comparing", kinds, lambda: Comparer(first(), second(), point))
+    first, second = (shipped_model(model.path, model.imports) for model in (challenger, incumbent))
+    return _tally(workspace, "Comparing", kinds, lambda: Comparer(first(), second(), point))
 
 
 def _tally(
     workspace: Workspace, title: str, kinds: Sequence[str], make: Callable[[], Tallier | Comparer]
 ) -> Tally:
-    citations = workspace.read(CITATIONS).where(is_labelled())
+    citations = read(workspace, CITATIONS).where(is_labelled())
     if kinds:
         citations = citations.where(sql.col("indexing_method").isin(*kinds))
     citations = citations.select(*FIELDS, *LABELS, "indexing_method")
