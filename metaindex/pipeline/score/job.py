@@ -71,8 +71,8 @@ def score(
         is_first = not (last and workspace.has(PREDICTIONS))
         everything = everything or is_first
         summary.uniform = everything or (last["uniform"] and way.items() <= last.items())
-        reached = _reached(workspace, CITATIONS) | _reached(workspace, PREDICTIONS)
-        has_changes = not is_first and not reached.items() <= last.items()
+        now = reached(workspace, CITATIONS) | reached(workspace, PREDICTIONS)
+        has_changes = not is_first and not now.items() <= last.items()
 
         stale = None
         if has_changes:
@@ -95,7 +95,7 @@ def score(
                 write_predictions(workspace, scored, summary.model, stale, summary.scored)
         if everything or has_changes:
             row = {"number": last.get("number", 0) + 1, "run": run.id, "uniform": summary.uniform}
-            row |= reached | _reached(workspace, PREDICTIONS) | way
+            row |= now | reached(workspace, PREDICTIONS) | way
             # A run that scored nothing leaves the predictions as they were made.
             if not everything and not summary.scored:
                 row |= {name: last[name] for name in (*way, "uniform")}
@@ -110,7 +110,7 @@ def last_scoring(workspace: Workspace) -> dict[str, Any]:
     return max(rows, key=lambda row: row["number"], default={})
 
 
-def _reached(workspace: Workspace, table: Table) -> dict[str, Any]:
+def reached(workspace: Workspace, table: Table) -> dict[str, Any]:
     version = workspace.version(table)
     digest = commit_digest(workspace, table, version)
     return {f"{table.name}_version": version, f"{table.name}_commit": digest}
