@@ -62,8 +62,10 @@ def as_prose(value: object) -> str:
 
 def as_detail(value: object) -> str:
     """A field that the record can do without, should it have a shape that we do not know."""
+    if value is None:
+        return ""
     try:
-        return "" if value is None else as_prose(value)
+        return as_prose(value)
     except BadValueError:
         return ""
 

@@ -4,12 +4,10 @@ Each function changes a record's values in place, and returns the record's probl
 """
 
 import re
-from typing import Any
 
+from metaindex.formats.citations.exports.tags import Values
 from metaindex.formats.citations.identifiers import is_from_medline
 from metaindex.formats.citations.pubmed import EMPTY_TITLES
-
-Values = dict[str, Any]
 
 # A registry number, then the name in brackets: `EC 3.4.23.1 (Pepsin A)`.
 SUBSTANCE = re.compile(r"[^(]*\((.+)\)")

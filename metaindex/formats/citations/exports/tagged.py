@@ -20,22 +20,21 @@ _key = lru_cache(maxsize=1_000)(column_key)
 
 
 class _Record:
-    def __init__(self, line: int, database: str) -> None:
+    def __init__(self, line: int, database: str, margin: int = 0) -> None:
         self.line, self.database = line, database
+        # Where the values start in their lines.
+        self.margin = margin
+        # Each field's tag and lines.
         self.fields: list[tuple[str, list[str]]] = []
-        self.tags: set[str] = set()
         self.text: list[str] = []
+        self.size = self.stray_line = 0
         self.problem: str | None = None
+        self.title_at = -1
         # The number of fields above the last empty line, and the line below it.
         self.last_gap = (0, 0)
 
-    def split(self) -> "_Record":
-        """Gives up what follows the last empty line, as a record of its own."""
-        count, line = self.last_gap
-        rest = _Record(line, self.database)
-        self.fields, rest.fields = self.fields[:count], self.fields[count:]
-        rest.tags = {tag for tag, _ in rest.fields}
-        return rest
+    def has(self, *tags: str) -> bool:
+        return any(tag in tags for tag, _ in self.fields)
 
 
 def read_tagged(source: Source, format: str, summary: FileSummary) -> Iterator[Row]:
@@ -62,100 +61,110 @@ class _Splitter:
 
     def __init__(self, source: Source, dialect: Dialect, summary: FileSummary) -> None:
         self._source, self._dialect, self._summary = source, dialect, summary
-        self._titles = dialect.roles["title"].split()[:1]
-        self._texts = frozenset(f"{dialect.roles['title']} {dialect.roles['abstract']}".split())
+        self._title = dialect.roles["title"].split()[0]
+        self._texts = f"{dialect.roles['title']} {dialect.roles['abstract']}".split()
         self._notes = dialect.roles.get("notes", "").split()
+        self._database = ""
+        self._finished: list[_Record] = []
 
     def records(self) -> Iterator[_Record]:
-        dialect, record, database = self._dialect, None, ""
-        opening, closing, numbering = dialect.opening, dialect.closing, dialect.numbering
-        size = margin = lines_in_a_row = stray = 0
-        is_below_gap = False
+        dialect, finished = self._dialect, self._finished
+        match_tag, numbering, spelled_out = (
+            dialect.tag.match,
+            dialect.numbering,
+            dialect.spelled_out,
+        )
+        closing, bounds = dialect.closing, (dialect.opening, self._title)
+        record: _Record | None = None
+        is_below_gap, lines_in_a_row = False, 0
         for number, line in self._source.lines():
-            if not line.strip():
+            if not line or line.isspace():
                 # A file whose line ends were converted twice has an empty line after every line.
                 is_below_gap, lines_in_a_row = is_below_gap or lines_in_a_row != 1, 0
                 if record and record.text[-1:] != ["\n"]:
                     record.text.append("\n")
                 continue
             lines_in_a_row += 1
-            tag, value, width = self._parts(line, margin if record else 0)
+            found = match_tag(line)
+            tag, value = (found[1], line[found.end() :].strip()) if found else ("", "")
             if numbering and numbering.match(line):
-                yield from self._finished(record)
-                record, size, margin, stray = _Record(number, database), 0, 0, 0
+                self._finish(record)
+                record = _Record(number, self._database)
             elif numbering and line.startswith(DATABASE_LINE):
-                database = line
-            elif closing and tag == closing:
-                yield from self._finished(record, is_closed=True)
+                self._database = line
+            elif tag == closing and (not any(map(str.isalpha, value)) or dialect.sign.match(value)):
+                self._finish(record, is_closed=True)
                 # Files joined end to end may lack a line end between them.
-                tag, value, margin = self._parts(value, 0)
-                record = _Record(number, database) if tag == opening else None
-                size = stray = 0
+                record = self._opened_by(value, number)
+            # "ER - estrogen receptor" is wrapped text, as is any tag narrower than the first.
+            elif (
+                found and tag != closing and not (record and value and found.end() < record.margin)
+            ):
+                tag = _key(tag) if spelled_out else tag
+                if not record or tag in bounds or is_below_gap or record.stray_line:
+                    record = self._record_for(tag, record, number, is_below_gap, found.end())
                 if record:
-                    self._add(record, opening, value)
-                    record.text.append(line[width:].lstrip())
-            elif tag is not None and (record or not dialect.spelled_out):
-                if record and tag == opening and self._is_over(record, is_below_gap):
-                    yield from self._finished(record)
-                    record = None
-                if not record:
-                    record, size, margin, stray = _Record(number, database), 0, width, 0
-                elif is_below_gap and not closing:
-                    record.last_gap = (len(record.fields), number)
-                if tag in self._titles and self._has_title_above_gap(record, tag):
-                    # The second record's opening line is missing.
-                    rest = record.split()
-                    yield record
-                    record, size = rest, 0
-                if stray:
-                    self._summary.hints.setdefault(
-                        "stray",
-                        f"Lines that belong to no field were left out, such as line {stray}",
-                    )
-                self._add(record, tag, value)
-                record.text.append(line)
+                    record.fields.append((tag, [value]))
+                    record.text.append(line)
             elif record and record.fields and self._goes_on(record, line, is_below_gap):
                 record.fields[-1][1].append(line.strip())
                 record.text.append(line)
             elif record:
-                stray = stray or number
+                record.stray_line = record.stray_line or number
                 continue
             is_below_gap = False
-            size = size + len(line) + LINE_COST if record else 0
-            if record and size > MAX_RECORD_CHARACTERS:
-                raise self._source.error(record.line, f"the record {TOO_LONG}")
-        yield from self._finished(record, is_last=True)
+            if record:
+                record.size += len(line) + LINE_COST
+                if record.size > MAX_RECORD_CHARACTERS:
+                    raise self._source.error(record.line, f"the record {TOO_LONG}")
+            while finished:
+                yield finished.pop(0)
+        if record and dialect.closing:
+            record.problem = f"the file ends before the record's {dialect.closing} line"
+        self._finish(record)
+        yield from finished
 
-    def _parts(self, line: str, margin: int) -> tuple[str | None, str, int]:
-        """The line's tag, if it has one, its value, and how wide the tag is written."""
+    def _record_for(
+        self, tag: str, record: _Record | None, line: int, is_below_gap: bool, margin: int
+    ) -> _Record | None:
+        """The record that a field belongs to, where that may not be the open one."""
         dialect = self._dialect
-        if not (found := dialect.tag.match(line)):
-            return None, "", 0
-        tag, width = found[1], found.end()
-        if dialect.spelled_out:
-            return _key(tag), "", 0
-        value = line[width:].strip()
-        # "ER - estrogen receptor" is wrapped text, as is any tag narrower than the record's first.
-        if tag == dialect.closing:
-            is_text = any(map(str.isalpha, value)) and not dialect.sign.match(value)
-        else:
-            is_text = bool(value) and width < margin and not dialect.numbering
-        return (None, "", 0) if is_text else (tag, value, width)
+        if record and tag == dialect.opening and self._is_over(record, is_below_gap):
+            self._finish(record)
+            record = None
+        if not record:
+            if dialect.spelled_out:
+                return None
+            record = _Record(line, self._database, margin)
+        if is_below_gap and not dialect.closing:
+            record.last_gap = (len(record.fields), line)
+        count, line_below = record.last_gap
+        if tag == self._title and 0 <= record.title_at < count:
+            # A second title below an empty line: the opening line of a record is missing.
+            above, record = record, _Record(line_below, self._database, record.margin)
+            above.fields, record.fields = above.fields[:count], above.fields[count:]
+            self._finish(above)
+        if tag == self._title:
+            record.title_at = len(record.fields)
+        if record.stray_line:
+            hint = f"Lines that belong to no field were left out, such as line {record.stray_line}"
+            self._summary.hints.setdefault("stray", hint)
+            record.stray_line = 0
+        return record
 
-    @staticmethod
-    def _add(record: _Record, tag: str, value: str) -> None:
-        record.fields.append((tag, [value]))
-        record.tags.add(tag)
+    def _opened_by(self, text: str, line: int) -> _Record | None:
+        if not (found := self._dialect.tag.match(text)):
+            return None
+        record = _Record(line, self._database, found.end())
+        record.fields.append((found[1], [text[found.end() :]]))
+        record.text.append(f"{text}\n")
+        return record
 
     def _is_over(self, record: _Record, is_below_gap: bool) -> bool:
         """Whether the opening tag starts another record. Some programs do not write it first."""
-        if self._dialect.opening in record.tags:
+        if record.has(self._dialect.opening):
             return True
-        return is_below_gap if record.tags & self._texts else not self._dialect.numbering
-
-    @staticmethod
-    def _has_title_above_gap(record: _Record, tag: str) -> bool:
-        return tag in record.tags and tag in dict(record.fields[: record.last_gap[0]])
+        return is_below_gap if record.has(*self._texts) else not self._dialect.numbering
 
     def _goes_on(self, record: _Record, line: str, is_below_gap: bool) -> bool:
         """Whether a line with no tag continues the last field."""
@@ -166,14 +175,8 @@ class _Splitter:
         tag, lines = record.fields[-1]
         return len(line) >= SHORTEST_PARAGRAPH or tag in self._notes or lines == [""]
 
-    def _finished(
-        self, record: _Record | None, is_closed: bool = False, is_last: bool = False
-    ) -> Iterator[_Record]:
+    def _finish(self, record: _Record | None, is_closed: bool = False) -> None:
         """Tags that a database writes between records make no record."""
         dialect = self._dialect
-        if record and (is_closed or dialect.opening in record.tags or record.tags & self._texts):
-            if is_last and dialect.closing:
-                record.problem = f"the file ends before the record's {dialect.closing} line"
-            yield record
-        elif record and dialect.numbering:
-            yield record
+        if record and (is_closed or dialect.numbering or record.has(dialect.opening, *self._texts)):
+            self._finished.append(record)

@@ -1,6 +1,7 @@
 """Picks the values that matter from a record's tagged fields."""
 
 from collections.abc import Mapping
+from typing import Any
 
 # Roles that take every value of their best tag, and those that take every value of every tag.
 REPEATED = frozenset(
@@ -9,7 +10,7 @@ REPEATED = frozenset(
 )
 GATHERED = frozenset({"database", "notes", "links", "labelled_ids", "supplementary_concepts"})
 
-Values = dict[str, object]
+Values = dict[str, Any]
 
 
 class TagTable:
@@ -20,11 +21,12 @@ class TagTable:
 
     def pick(self, fields: Mapping[str, list[str]]) -> Values:
         """`fields` has the values, none of them empty, under each tag."""
-        found: dict[str, list[str]] = {}
+        values: Values = {}
         for role, tag in self._tags:
-            if tag in fields and (role not in found or role in GATHERED):
-                found[role] = found.get(role, []) + fields[tag]
-        return {
-            role: values if role in REPEATED or role in GATHERED else values[0]
-            for role, values in found.items()
-        }
+            if tag not in fields:
+                continue
+            if role in GATHERED:
+                values[role] = values.get(role, []) + fields[tag]
+            elif role not in values:
+                values[role] = fields[tag] if role in REPEATED else fields[tag][0]
+        return values
