@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from metaindex.cli.options import Encoding, InputFormat, Json, Workspace
+from metaindex.cli import options
+from metaindex.cli.options import Json, Workspace
 
 if TYPE_CHECKING:
     from metaindex.pipeline.ingest.job import IngestSummary
@@ -32,8 +33,11 @@ def ingest(
             help="MeSH descriptors, qualifiers or supplementary concepts. Repeatable.",
         ),
     ] = None,
-    input_format: InputFormat = None,
-    encoding: Encoding = "utf-8",
+    input_format: options.InputFormat = None,
+    encoding: options.Encoding = "utf-8",
+    column: options.Columns = None,
+    indexed_by: options.IndexedBy = None,
+    keywords_as_headings: options.KeywordsAsHeadings = False,
     again: Annotated[
         bool, typer.Option("--again", help="Load the files even if they were loaded before.")
     ] = False,
@@ -43,9 +47,10 @@ def ingest(
     from metaindex.formats.citations.options import ReadOptions
     from metaindex.pipeline.ingest import job
 
-    summary = job.ingest(
-        workspace, paths or [], mesh or [], ReadOptions(input_format, encoding), again
+    reading = ReadOptions.from_flags(
+        input_format, encoding, column, indexed_by, keywords_as_headings
     )
+    summary = job.ingest(workspace, paths or [], mesh or [], reading, again)
     print(json.dumps(asdict(summary)) if as_json else describe(summary))
     for refusal in summary.refused:
         print(f"metaindex: refused {refusal}", file=sys.stderr)

@@ -239,12 +239,15 @@ def test_files_with_no_record_to_store_load_first_or_later(tmp_path):
         assert titles(workspace) == expected
 
 
-def test_standard_input_in_a_named_format_and_encoding(tmp_path):
-    options = ["--input-format=lines", "--encoding=cp1252", "-w", str(tmp_path), "-"]
-    result = CliRunner().invoke(app, ["ingest", *options], input="Sjögren's".encode("cp1252"))
-    assert result.exit_code == 0, result.output
-    (row,) = rows(Workspace.open(tmp_path), tables.CITATIONS)
-    assert (row["title"] + row["abstract"], row["source_file"]) == ("Sjögren's", "stdin")
+def test_standard_input_is_read_as_the_options_say_and_gets_its_line(tmp_path):
+    options = ["-w", str(tmp_path), "--input-format", "csv", "--encoding", "cp1252", "-"]
+    options += ["--column", "title=Name", "--keywords-as-headings", "--indexed-by", "curated"]
+    table = "Name,Keywords\nSjögren's,Humans".encode("cp1252")
+    result = CliRunner().invoke(app, ["ingest", *options], input=table)
+    assert "stdin: CSV, 1 record, 0 with no title, 1 with no abstract" in result.stderr
+    [row] = rows(Workspace.open(tmp_path), tables.CITATIONS)
+    assert (row["title"], row["source_file"]) == ("Sjögren's", "stdin")
+    assert (row["heading_names"], row["indexing_method"]) == (["Humans"], "curated")
 
 
 def test_a_mistyped_path_makes_no_workspace(tmp_path):

@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -19,12 +18,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.errors import InputError
-from metaindex.formats.citations.inputs import (
-    STANDARD_INPUT,
-    STANDARD_INPUT_NAME,
-    read_citations,
-)
+from metaindex.formats.citations.inputs import DEFAULTS, STANDARD_INPUT, STANDARD_INPUT_NAME
 from metaindex.formats.citations.options import ReadOptions
+from metaindex.formats.citations.summary import lines_of
 from metaindex.pipeline.ingest import listing
 from metaindex.pipeline.ingest.descriptors import NO_MESH, read_editions, store_editions
 from metaindex.pipeline.ingest.revisions import Change, revise
@@ -39,7 +35,6 @@ from metaindex.workspace.workspace import Workspace
 
 # Goes up whenever the readers give more or better fields, so that `ingest` parses files again.
 PARSER_VERSION = 2
-DEFAULT_OPTIONS = ReadOptions()
 COUNTED = ("added", "revised", "deleted")
 
 # When a file that was loaded before is loaded again.
@@ -72,7 +67,7 @@ def ingest(
     workspace: Workspace | str,
     paths: Sequence[str | Path] = (),
     mesh_files: Sequence[str | Path] = (),
-    options: ReadOptions = DEFAULT_OPTIONS,
+    options: ReadOptions = DEFAULTS,
     again: bool = False,
 ) -> IngestSummary:
     """Loads every good file; the caller must look at `refused`. Makes the workspace if need be."""
@@ -96,7 +91,7 @@ def ingest_files(
     workspace: Workspace,
     files: list[InputFile],
     mesh: Sequence[InputFile] = (),
-    options: ReadOptions = DEFAULT_OPTIONS,
+    options: ReadOptions = DEFAULTS,
     reload: Reload = "never",
 ) -> IngestSummary:
     # A folder of inputs may also hold the MeSH file, or the workspace itself.
@@ -147,17 +142,16 @@ def _load_citations(
     loaded = listing.reconciled_files(workspace)
     same = [row for row in loaded if row["reading"] == reading]
     settled = {"never": loaded, "if it would differ": same, "always": []}[reload]
-    read, constraints = (
-        partial(read_citations, options=options),
-        tables.constraints(workspace, CITATIONS),
-    )
+    constraints = tables.constraints(workspace, CITATIONS)
     with run.timed("parse"):
-        staged = stage(files, settled, read, constraints, scratch)
+        staged = stage(files, settled, options, constraints, scratch)
         if reload != "never" and (
             lost := listing.overtaken_ranks(workspace, loaded, staged.repeated)
         ):
             settled = [row for row in settled if row["nlm_number"] not in lost]
-            staged = stage(files, settled, read, constraints, scratch)
+            staged = stage(files, settled, options, constraints, scratch)
+    for line in lines_of(staged.summaries):
+        note(line)
     summary.files, summary.already_loaded = len(staged.accepted), len(staged.repeated)
     summary.refused += staged.refusals
     # A file that was only copied or touched need not be read again tomorrow.

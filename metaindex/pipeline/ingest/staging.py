@@ -1,8 +1,7 @@
 """Parses the files that a workspace lacks into scratch rows, laid out as `citations`."""
 
-import io
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Generator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.errors import InputError
-from metaindex.formats.citations.record import SCHEMA, Citation, to_batches
+from metaindex.formats.citations.inputs import read_citations
+from metaindex.formats.citations.options import ReadOptions
+from metaindex.formats.citations.record import SCHEMA, to_batches
+from metaindex.formats.citations.summary import FileSummary
 from metaindex.formats.io.streams import checksum_of, open_bytes
 from metaindex.pipeline.spark.files import InputFile, Source, parse_files
 from metaindex.pipeline.spark.progress import spark_step
@@ -21,9 +23,6 @@ from metaindex.workspace.tables import CONTENT, TEXT_FIELDS
 
 PARSED = SCHEMA.append(pa.field("position", pa.int64()))
 
-# `read_citations`, with its options settled.
-Reader = Callable[[io.BufferedReader, str], Iterator[Citation]]
-
 
 @dataclass
 class Staged:
@@ -31,6 +30,7 @@ class Staged:
     accepted: list[dict[str, Any]] = field(default_factory=list)
     repeated: list[dict[str, Any]] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
+    summaries: list[FileSummary] = field(default_factory=list)
     # Those of the accepted files. A record that is set aside has a `problem`.
     rows: DataFrame | None = None
 
@@ -38,7 +38,7 @@ class Staged:
 def stage(
     files: Sequence[InputFile],
     loaded: Sequence[FileRow],
-    read: Reader,
+    options: ReadOptions,
     constraints: Mapping[str, str],
     scratch: str,
 ) -> Staged:
@@ -55,13 +55,15 @@ def stage(
         return staged
     # The same bytes add nothing under a name that has no rank.
     known = {(number, row["checksum"]) for row in loaded for number in (row["nlm_number"], 0)}
-    parse, finish = partial(_parse, known, read), partial(_finished, unseen, constraints)
+    parse, finish = partial(_parse, known, options), partial(_finished, unseen, constraints)
     with spark_step("Reading files", len(unseen)):
-        rows, checksums = parse_files(unseen, parse, PARSED, scratch, finish)
-    for number, (file, checksum) in enumerate(zip(unseen, checksums, strict=True)):
-        if isinstance(checksum, InputError):
-            staged.refusals.append(str(checksum))
+        rows, results = parse_files(unseen, parse, PARSED, scratch, finish)
+    for number, (file, result) in enumerate(zip(unseen, results, strict=True)):
+        if isinstance(result, InputError):
+            staged.refusals.append(str(result))
             continue
+        checksum, summaries = result
+        staged.summaries += [FileSummary(**summary) for summary in summaries]
         rank = nlm_number(file.base_name)
         row = {"source_file": file.base_name, "size": file.size, "modified": file.modified}
         row |= {"checksum": checksum, "nlm_number": rank, "file": number}
@@ -78,17 +80,17 @@ def hashed(rows: DataFrame) -> DataFrame:
 
 
 def _parse(
-    known: Collection[tuple[int, str]], read: Reader, file: InputFile, source: Source
-) -> Generator[pa.RecordBatch, None, str]:
-    checksum, start = checksum_of(source, file.name), 0
+    known: Collection[tuple[int, str]], options: ReadOptions, file: InputFile, source: Source
+) -> Generator[pa.RecordBatch, None, tuple[str, list[dict[str, Any]]]]:
+    checksum, start, summaries = checksum_of(source, file.name), 0, list[FileSummary]()
     if (nlm_number(file.base_name), checksum) not in known:
         with open_bytes(source, file.name) as stream:
-            for batch in to_batches(read(stream, file.name)):
+            for batch in to_batches(read_citations(stream, file.name, options, summaries.append)):
                 yield batch.append_column(
                     "position", pa.array(np.arange(start, start + len(batch)))
                 )
                 start += len(batch)
-    return checksum
+    return checksum, list(map(asdict, summaries))
 
 
 def _finished(
