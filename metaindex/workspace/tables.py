@@ -59,7 +59,7 @@ CITATIONS = Table(
         Column("affiliation", TEXT, "The first affiliation given"),
         Column("date", pa.date32(), "When indexing was completed, else when it was published"),
         Column("status", TEXT, "MedlineCitation/@Status"),
-        Column("indexing_method", TEXT, "human, curated or automated"),
+        Column("indexing_method", TEXT, "human, curated, automated or unknown"),
         Column("heading_uis", TEXTS, "Descriptor UIs; empty strings where the file has names only"),
         Column("heading_names", TEXTS, "Descriptor names, parallel to heading_uis"),
         VERSION,
