@@ -135,6 +135,7 @@ def test_ris_with_tags_between_records_and_text_that_looks_like_a_tag():
 def test_web_of_science_has_no_quoting_and_other_tables_may_not_swallow_rows():
     rows = 'J\t"Naps\tWOS:1\nJ\tBats"\tWOS:2\n'
     assert [c.title for c in read(f"PT\tTI\tUT\n{rows}")] == ['"Naps', 'Bats"']
+    assert read('"pt"\t"ti"\t"id"\t"ut"\n"J"\t"Naps"\t"RISK"\t"WOS:1"')[0][:2] == ("WOS:1", "Naps")
     with pytest.raises(InputError, match="line 2: a quote opens"):
         read(f"kind\ttitle\tid\n{rows}")
 

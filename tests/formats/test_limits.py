@@ -4,7 +4,6 @@ import random
 import pytest
 
 from metaindex.errors import InputError
-from metaindex.formats.io import streams
 from metaindex.formats.io.streams import local_files, open_bytes
 from tests.formats.exports import EXPORTS, TITLES
 from tests.formats.samples import read
@@ -22,26 +21,21 @@ def test_an_overlong_abstract_spoils_only_its_record(format):
 
 
 def test_an_xml_record_of_too_many_tags_is_refused_with_its_line():
-    text = EXPORTS["pubmed"].replace("dry eyes", "<i/>" * 1_400_000)
+    text = EXPORTS["pubmed"].replace("dry eyes", "<i/>" * 900_000)
     with pytest.raises(InputError, match=r"in, line 13: one record is over the limit .* tags"):
         read(text)
 
 
-def test_a_gzip_bomb_is_refused_before_any_of_it_is_parsed():
-    member = gzip.compress(b"\n" * 20_000_000)
-    with pytest.raises(InputError, match="expands past the limit of 200"):
-        open_bytes(member * 50, "in").__enter__()
-
-
-def test_a_gzip_bomb_after_an_honest_start_is_refused(monkeypatch):
-    monkeypatch.setattr(streams, "MAX_EXPANSION", 20)
-    monkeypatch.setattr(streams, "SMALL_BYTES", 1 << 20)
-    honest = gzip.compress(random.Random(0).randbytes(1 << 20).hex().encode(), 1)
-    with open_bytes(honest, "in") as stream:
-        assert len(stream.read()) == 2 << 20
-    bomb = honest + gzip.compress(bytes(1 << 20)) * 200
-    with pytest.raises(InputError, match="expands past"), open_bytes(bomb, "in") as stream:
-        stream.read()
+@pytest.mark.parametrize("honest_bytes", [0, 1_000_000])
+def test_a_gzip_bomb_is_refused_before_it_is_parsed(honest_bytes):
+    honest = random.Random(0).randbytes(honest_bytes)
+    bomb = gzip.compress(honest, 1) + gzip.compress(b"1,Rats in the lab\n" * 50_000) * 1_000
+    given = 0
+    with pytest.raises(InputError, match="expands past the limit of 200"):  # noqa: SIM117
+        with open_bytes(bomb, "in") as stream:
+            while block := stream.read(10_000):
+                given += len(block)
+    assert honest_bytes * 0.8 <= given <= honest_bytes + 100_000
 
 
 def test_hidden_folders_are_read_only_when_named(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from metaindex.formats.io.tables import Layout
+from metaindex.formats.io.tables import Layout, column_key
 
 # In lower case, with letters and digits only; best first. `fields` says what each role means.
 NAMES = {
@@ -86,4 +86,5 @@ class CitationLayout(Layout):
 
 
 def _is_wos(header: Sequence[object]) -> bool:
-    return "TI" in header and ("UT" in header or header[0] == "PT")
+    keys = list(map(column_key, header))
+    return "ti" in keys and ("ut" in keys or keys[0] == "pt")

@@ -36,7 +36,7 @@ def read_delimited(source: Source, layout: Layout) -> Iterator[Row]:
     header = Header(names, layout.positions(names), separator)
     body = chain(top[index + 1 :], lines)
     rows: Iterable[tuple[int, Sequence[str] | Unreadable]]
-    if separator == "\t" and not layout.is_quoted(names):
+    if separator == "\t" and not layout.is_quoted(names) and '"' not in top[index][1]:
         rows = ((number, _unquoted_cells(line)) for number, line in body)
     else:
         rows = _split(source, body, separator, len(names))

@@ -6,7 +6,7 @@ import hashlib
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -16,8 +16,8 @@ from metaindex.errors import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
 BUFFER_BYTES = 1 << 16
-# Real text shrinks about 10 times. A small file may shrink by any factor.
-MAX_EXPANSION, SMALL_BYTES = 200, 32 << 20
+# Real text shrinks about 10 times. The limit holds for each block, so a small file is free of it.
+MAX_EXPANSION, BLOCK_BYTES = 200, 100_000
 # Checksums and notes that NLM keeps beside its data files.
 SIDE_FILE_ENDINGS = (".md5", "_stats.html", "readme.txt", ".part")
 TOOL_FOLDERS = ("__MACOSX", "__pycache__", "_temporary", "_delta_log")
@@ -42,43 +42,39 @@ def open_bytes(source: Path | bytes | BinaryIO, name: str) -> Iterator[io.Buffer
         raise InputError(f"{name}: {error.strerror}") from None
 
 
-class _Counted(io.RawIOBase):
+class _Blocks(io.RawIOBase):
+    """Gives a compressed file a block at a time, and counts the blocks."""
+
     def __init__(self, stream: io.BufferedReader) -> None:
         self._stream, self.count = stream, 0
 
     def readinto(self, buffer: Any) -> int:
-        # In small steps, so that the count stays near what has been decompressed.
-        size = self._stream.readinto(memoryview(buffer)[:BUFFER_BYTES])
-        self.count += size
-        return size
+        self.count += 1
+        return self._stream.readinto(memoryview(buffer)[:BLOCK_BYTES])
 
 
 class _Gunzipped(io.RawIOBase):
-    """Decompresses, and refuses a file that expands as no real text does."""
+    """Decompresses a block ahead, so that none is parsed that expands as no real text does."""
 
     def __init__(self, stream: io.BufferedReader, name: str) -> None:
-        self._name, self._packed, self._size = name, _Counted(stream), 0
-        self._content = igzip.open(self._packed)
-        # A trial on the first bytes spares parsing many MB of a file that will be refused.
-        head = stream.peek(BUFFER_BYTES)
-        with suppress(EOFError), igzip.open(io.BytesIO(head)) as trial:
-            self._check(len(trial.read(SMALL_BYTES + 1)), len(head))
+        self._name, self._blocks = name, _Blocks(stream)
+        self._content, self._ahead = igzip.open(self._blocks), io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size: int = self._content.readinto(buffer)
-        self._size += size
-        self._check(self._size, self._packed.count)
-        return size
-
-    def _check(self, size: int, packed: int) -> None:
-        if size > max(SMALL_BYTES, packed * MAX_EXPANSION):
-            raise InputError(
-                f"{self._name}: the compressed file expands past the limit of {MAX_EXPANSION}"
-                " times its size; if you trust it, unpack it first"
-            )
+        if size := self._ahead.readinto(buffer):
+            return size
+        self._ahead, block = io.BytesIO(), max(self._blocks.count, 1)
+        while self._blocks.count <= block and self._ahead.write(self._content.read(BUFFER_BYTES)):
+            if self._ahead.tell() > BLOCK_BYTES * MAX_EXPANSION:
+                raise InputError(
+                    f"{self._name}: the compressed file expands past the limit of {MAX_EXPANSION}"
+                    " times its size; if you trust it, unpack it first"
+                )
+        self._ahead.seek(0)
+        return self._ahead.readinto(buffer)
 
 
 def checksum_of(source: Path | bytes, name: str) -> str:

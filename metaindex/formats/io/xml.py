@@ -16,8 +16,8 @@ CHUNK_BYTES = 1 << 16
 PROLOGUE_CHUNK_BYTES = 256
 # Articles with thousands of authors take a few MB.
 MAX_RECORD_BYTES = 64 << 20
-# Each takes over 100 bytes in memory, however short. A smaller record is not worth counting.
-MAX_RECORD_TAGS, UNCOUNTED_BYTES = 1_000_000, 1 << 20
+# A tag takes over 100 bytes in memory, however short. They are counted past a record's first MB.
+MAX_RECORD_TAGS, UNCOUNTED_BYTES = 500_000, 1 << 20
 # Past this line, libxml2 gives an element the line on which its first text ends.
 LAST_EXACT_LINE = 65_535
 

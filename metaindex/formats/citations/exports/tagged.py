@@ -14,7 +14,7 @@ LINE_COST = 20
 # Below an empty line, shorter text with no tag is a page's footer or the like.
 SHORTEST_PARAGRAPH = 100
 # Ovid names the database once, above the records.
-DATABASE_LINE = "Database: "
+DATABASE_LINE = "Database:"
 
 _key = lru_cache(maxsize=1_000)(column_key)
 
