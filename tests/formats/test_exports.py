@@ -50,6 +50,12 @@ def test_stray_lines_and_joined_files(format):
     assert [(c.title, c.abstract) for c in citations] == [*zip(TITLES, ABSTRACTS, strict=True)] * 2
 
 
+def test_pubmed_records_pasted_into_ris_are_not_merged():
+    ris = "TY  - JOUR\nTI  - A\nER  - \n"
+    citations = read(f"{ris}\n{EXPORTS['nbib']}\n{ris}")
+    assert [citation.abstract for citation in citations[2:]] == [ABSTRACTS[1], ""]
+
+
 def test_a_stray_line_within_a_record_is_reported():
     text = EXPORTS["wos"].replace("SO Owl", "a remark\nSO Owl")
     assert read(text)[0].title == TITLES[0] and "such as line 10" in str(summary_of(text))
@@ -175,7 +181,8 @@ PARAGRAPH = "We watched the owls for a year and weighed them weekly. " * 7
         ("Document 1 of 2\nNaps\n\nDocument 2 of 2\nBats\n", "numbered"),
         ("Owl A. Naps. Owl J. 2015;4(6):491.\nLark C. Bats. Bat J. 2016;5:1.\n", "references"),
         ("1\tNaps\tOwls slept.\n2\tBats\tBats woke.\n", "no header"),
-        ("Naps of the owls in winter\n" * 12, "more paragraphs"),
+        ("Naps of the owls in winter\n" * 3, "list of titles"),
+        ("Naps of the owls in winter.\n" * 12, "more paragraphs"),
         (f"Naps of the owls in winter\n{PARAGRAPH}\n\n" * 2, "take turns"),
     ],
     ids=lambda value: value[:20],

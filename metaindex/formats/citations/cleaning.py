@@ -25,26 +25,40 @@ BLOCK_TAGS = frozenset(
 
 # Testing for these is many times faster than the patterns below, and most abstracts have none.
 NOTICE_WORDS = (
-    *("©", "opyright", "(c) ", "(C) ", "All rights", "All Rights", "Published by "),
-    *("ABSTRACT", "Database Record", "(Contains "),
+    *("©", "opyright", "COPYRIGHT", "(c) ", "(C) ", "All rights", "All Rights", "Published "),
+    *(
+        "ABSTRACT",
+        "Database Record",
+        "(Contains ",
+        "Licensee ",
+        " source document",
+        "ccess article",
+    ),
 )
 BRACKETED_NOTICE = re.compile(
     r"[\[(](?:ABSTRACT (?:FROM [A-Z]+|TRUNCATED(?: AT \d+ WORDS)?)|PUBLICATION ABSTRACT)[\])]"
     r"|\((?:APA )?Psyc\w+ Database Record(?:[^()]|\([cC]\)){0,80}(?:\)\.?|$)"
     r"(?: ?\((?:Source: )?journal abstract\))?"
-    r"|\(Contains \d[^()]{0,60}\.\)"
+    r"|\(Contains \d[^()]{0,60}\.\)|\[Copyright [^\[\]]{1,200}\]"
 )
 YEAR = r"(?:19|20)\d\d"
+NAME_TO_THE_END = r"[A-Z][^.]{1,100}(?:\.|\.[A-Z]\.|\. All [Rr]ights [Rr]eserved\.)?$"
+# These open a notice only at the start of a sentence.
+OPENINGS = (
+    r"(?:(?:British )?Crown )?(?:Copyright:? ?)?©(?= ?(?:[\dA-Z]|the author|by ))",
+    rf"\([cC]\)(?= ?(?:{YEAR}[.,]? (?:[A-Z]|by |the author)|Copyright|The Author))",
+    r"(?:Crown )?(?:Copyright|COPYRIGHT):?"
+    rf"(?= ?\([cC]\)| (?:{YEAR}|by|The Authors?|applies to all)\b)",
+    rf"(?:Published by|Licensee) (?={NAME_TO_THE_END})|Published {YEAR}\.(?= This)",
+    r"All [Rr]ights [Rr]eserved|This is an [Oo]pen[ -][Aa]ccess article",
+    r"Adapted from the source document",
+)
 NOTICE_START = re.compile(
-    # Within a sentence, © may follow a product's name, and (c) may number a clause.
-    rf"(?:^|(?<=[.?!)\]\"\u201d])|(?<=[.?!)\]\"\u201d] ))[(\[]?(?:"
-    rf"(?:(?:Crown |British Crown )?Copyright:? ?)?(?:©(?= ?[\dA-Z])|\([cC]\)(?= {YEAR},? [A-Z]))"
-    rf"|(?:Crown )?Copyright:?(?= ?\([cC]\)| {YEAR}\b| by | The Author)"
+    rf"(?:^|(?<=[.?!)\]\"\u201d])|(?<=[.?!)\]\"\u201d] ))[(\[]?(?:{'|'.join(OPENINGS)})"
     r"|Copyright of .{1,300}? is the property of "
-    r"|Published by (?=[A-Z][^.]{1,100}(?:\.|\.[A-Z]\.|\. All [Rr]ights [Rr]eserved\.)?$)"
-    r"|All [Rr]ights [Rr]eserved)"
-    rf"|(?<= )(?:Copyright )?©(?= ?{YEAR}\b)"
     r"|This (?:article|abstract) is protected by copyright"
+    # Within a sentence, © may also follow the name of a product that the authors used.
+    rf"|(?<= )(?:Copyright )?©(?= ?{YEAR},? [A-Z].{{0,150}}$)"
 )
 # The holder's name, then any sentences that go on with the terms of use.
 NOTICE_SENTENCES = re.compile(

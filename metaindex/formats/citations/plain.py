@@ -76,11 +76,14 @@ def _sign_of_many(lines: list[str]) -> str | None:
     if len(lines) > 1 and all(line.count("\t") == lines[0].count("\t") > 0 for line in lines):
         return "it is a table with no header"
     paragraphs = [line for line in lines if not FIELD_LABEL.match(line) and line.count(" ") > 3]
+    has_sentences = any(line.endswith(".") for line in lines)
     is_wrapped = any(line[0].islower() for line in lines)
     if (len(paragraphs) >= MANY_PARAGRAPHS and not is_wrapped) or (
         sum(len(line) > LONG_PARAGRAPH for line in paragraphs) > 2
     ):
         return "it has more paragraphs than an abstract"
+    if sum(line[-1].isalnum() for line in paragraphs) > 2 and not (is_wrapped or has_sentences):
+        return "it is a list of titles"
     titles = sum(
         line.count(" ") > 3 and not FIELD_LABEL.match(line) and 2.5 * len(line) < len(below) > 300
         for line, below in pairwise(lines)

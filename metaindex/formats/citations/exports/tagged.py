@@ -69,11 +69,7 @@ class _Splitter:
 
     def records(self) -> Iterator[_Record]:
         dialect, finished = self._dialect, self._finished
-        match_tag, numbering, spelled_out = (
-            dialect.tag.match,
-            dialect.numbering,
-            dialect.spelled_out,
-        )
+        match_tag, numbering = dialect.tag.match, dialect.numbering
         closing, bounds = dialect.closing, (dialect.opening, self._title)
         record: _Record | None = None
         is_below_gap, lines_in_a_row = False, 0
@@ -100,7 +96,7 @@ class _Splitter:
             elif (
                 found and tag != closing and not (record and value and found.end() < record.margin)
             ):
-                tag = _key(tag) if spelled_out else tag
+                tag = _key(tag) if dialect.spelled_out else tag
                 if not record or tag in bounds or is_below_gap or record.stray_line:
                     record = self._record_for(tag, record, number, is_below_gap, found.end())
                 if record:
@@ -136,7 +132,8 @@ class _Splitter:
             if dialect.spelled_out:
                 return None
             record = _Record(line, self._database, margin)
-        if is_below_gap and not dialect.closing:
+        is_enclosed = dialect.closing and record.fields and record.fields[0][0] == dialect.opening
+        if is_below_gap and not is_enclosed:
             record.last_gap = (len(record.fields), line)
         count, line_below = record.last_gap
         if tag == self._title and 0 <= record.title_at < count:
