@@ -8,9 +8,18 @@ if TYPE_CHECKING:
     from metaindex.errors import MetaindexError
     from metaindex.formats.citations.inputs import read_files
     from metaindex.formats.citations.record import Citation
-    from metaindex.formats.results.suggestions import Heading, Suggestion
+    from metaindex.formats.results.suggestions import Heading, Suggestion, Term
 
-__all__ = ["Citation", "Heading", "Indexer", "MetaindexError", "Suggestion", "load", "read_files"]
+__all__ = [
+    "Citation",
+    "Heading",
+    "Indexer",
+    "MetaindexError",
+    "Suggestion",
+    "Term",
+    "load",
+    "read_files",
+]
 # Each is imported at first use, so that the command line starts at once.
 _MODULES = {
     "Citation": "formats.citations.record",
@@ -18,6 +27,7 @@ _MODULES = {
     "Indexer": "api",
     "MetaindexError": "errors",
     "Suggestion": "formats.results.suggestions",
+    "Term": "formats.results.suggestions",
     "load": "api",
     "read_files": "formats.citations.inputs",
 }

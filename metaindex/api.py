@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from metaindex.errors import InputError
 from metaindex.formats.citations.plain import citation_from_text
 from metaindex.formats.citations.record import Citation, with_text, within_limit
 from metaindex.formats.io.values import as_detail
+from metaindex.formats.results.arrow_types import INDEXING
 from metaindex.formats.results.suggestions import Heading, Suggestion
 from metaindex.model import indexer as core
-from metaindex.model.columns import HEADINGS, check_new_column, headings_column, match_columns
+from metaindex.model.columns import indexing_column, match_columns, new_columns
+from metaindex.model.controls import Controls
 from metaindex.model.explaining import Explainer
 from metaindex.model.parallel import map_in_order, single_threaded_blas
 from metaindex.model.suggesting import RECORDS_AT_ONCE, Suggester
@@ -30,13 +33,29 @@ Table = TypeVar("Table", pa.Table, "pd.DataFrame")
 Frame = TypeVar("Frame", "DataFrame", "pd.DataFrame")
 
 
-def load(source: str | Path, *, model: str | None = None, point: Point = "balanced") -> "Indexer":
-    """Opens an exported model file, or a workspace's model: its current one, or the id `model`."""
+def load(
+    source: str | Path,
+    *,
+    model: str | None = None,
+    point: Point = "balanced",
+    limit: int | None = None,
+    threshold: float | None = None,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    most_specific: bool = False,
+) -> "Indexer":
+    """Opens an exported model file, or a workspace's model: its current one, or the id `model`.
+
+    The other arguments are as the options of `metaindex suggest`.
+    """
+    controls = Controls(limit, threshold, include, exclude, most_specific)
     if "://" in str(source) or Path(source).is_dir():
-        return Indexer(open_model(str(source), model).indexer, point)
-    if model is not None:
+        opened = open_model(str(source), model)
+    elif model is not None:
         raise InputError(f"{source}: not a workspace, so it has no model {model} to choose")
-    return Indexer(open_model(None, str(source)).indexer, point)
+    else:
+        opened = open_model(None, str(source))
+    return Indexer(opened.indexer.with_controls(controls), point)
 
 
 class Indexer:
@@ -52,11 +71,15 @@ class Indexer:
 
     def index(self, text: str | Citation, *, explain: bool = False) -> list[Heading]:
         """One citation's headings, best first. Text is an abstract, or a title line and one."""
+        return list(self.index_fully(text, explain=explain).headings)
+
+    def index_fully(self, text: str | Citation, *, explain: bool = False) -> Suggestion:
+        """As `index`, with the citation's publication types and supplementary concepts too."""
         citation = _as_citation(text, 1)
         if citation.problem:
             raise InputError(citation.problem)
         with single_threaded_blas():
-            return list(self._suggester_for(explain).suggest([citation])[0].headings)
+            return self._suggester_for(explain).suggest([citation])[0]
 
     @overload
     def suggest(
@@ -86,7 +109,7 @@ class Indexer:
         if _is_pandas(texts):
             if review or why_not:
                 raise InputError("a DataFrame has no place for review or why_not; give citations")
-            return self._index_pandas(texts, {}, "headings", explain)
+            return self._index_pandas(texts, {}, ["headings"], explain)
         if isinstance(texts, str | bytes | Citation):
             raise InputError("suggest takes many citations; put this one in a list, or call index")
         # Iterating over any of these gives its columns or keys, and not its rows.
@@ -99,19 +122,30 @@ class Indexer:
         return suggester.stream(_as_citation(text, at) for at, text in enumerate(texts, 1))
 
     def index_table(
-        self, table: Table, *, columns: Mapping[str, str] | None = None, output: str = "headings"
+        self,
+        table: Table,
+        *,
+        columns: Mapping[str, str] | None = None,
+        output: str = "headings",
+        types: str | None = None,
+        concepts: str | None = None,
     ) -> Table:
         """An Arrow table or pandas DataFrame with a column of headings.
 
-        `columns` says which column holds which field.
+        `columns` says which column holds which field. `types` and `concepts` name two more new
+        columns, for publication types and supplementary concepts.
         """
         if _is_pandas(table):
-            return self._index_pandas(table, columns or {}, output)
-        found = match_columns(table.column_names, columns or {}, output)
+            return self._index_pandas(table, columns or {}, (output, types, concepts))
+        outputs = new_columns(table.column_names, output, types, concepts)
+        found = match_columns(table.column_names, columns or {})
         fields = pa.table({field: table[column] for field, column in found.items()})
         slices = (fields.slice(at, RECORDS_AT_ONCE) for at in range(0, len(table), RECORDS_AT_ONCE))
-        parts = map_in_order(lambda part: headings_column(self._indexer, part, self.point), slices)
-        return table.append_column(output, pa.chunked_array(list(parts), HEADINGS))
+        parts = map_in_order(lambda part: indexing_column(self._indexer, part, self.point), slices)
+        indexing = pa.chunked_array(list(parts), INDEXING)
+        for field, name in outputs.items():
+            table = table.append_column(name, pc.struct_field(indexing, field))
+        return table
 
     def index_frame(
         self,
@@ -119,29 +153,32 @@ class Indexer:
         *,
         columns: Mapping[str, str] | None = None,
         output: str = "headings",
+        types: str | None = None,
+        concepts: str | None = None,
     ) -> Frame:
         """As `index_table`, for Spark. Nothing is computed until the new frame is."""
         if _is_pandas(frame):
-            return self._index_pandas(frame, columns or {}, output)
-        from metaindex.pipeline.score.frames import with_headings
+            return self._index_pandas(frame, columns or {}, (output, types, concepts))
+        from metaindex.pipeline.score.frames import with_indexing
 
-        found = match_columns(frame.columns, columns or {}, output)
-        return with_headings(frame, self._file_for_spark, found, output, self.point)
+        outputs = new_columns(frame.columns, output, types, concepts)
+        found, controls = match_columns(frame.columns, columns or {}), self._indexer.sieve.controls
+        return with_indexing(frame, self._file_for_spark, found, outputs, self.point, controls)
 
     def _index_pandas(
-        self, frame: Any, columns: Mapping[str, str], output: str, explain: bool = False
+        self, frame: Any, columns: Mapping[str, str], names: Sequence[Any], explain: bool = False
     ) -> Any:
         from metaindex.formats.citations.data_frame import read_data_frame
         from metaindex.formats.citations.jsonl import as_json
 
-        check_new_column(list(map(str, frame.columns)), output)
+        outputs = new_columns(list(map(str, frame.columns)), *names)
         suggestions = self._suggester_for(explain).stream(read_data_frame(frame, columns))
-        cells = [
-            None if each.citation.problem else as_json(each)["headings"] for each in suggestions
-        ]
+        records = [{} if each.citation.problem else as_json(each) for each in suggestions]
         indexed = frame.copy(deep=False)
-        # A Series, since pandas would take lists of one length for several columns.
-        indexed[output] = sys.modules["pandas"].Series(cells, dtype=object).to_numpy()
+        for field, name in outputs.items():
+            # A Series, since pandas would take lists of one length for several columns.
+            cells = [record.get(field) for record in records]
+            indexed[name] = sys.modules["pandas"].Series(cells, dtype=object).to_numpy()
         return indexed
 
     @cached_property

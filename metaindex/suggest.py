@@ -14,13 +14,16 @@ from metaindex.formats.citations.summary import FileSummary, lines_of
 from metaindex.formats.io.source import ESCAPED_BYTE
 from metaindex.formats.results.outputs import choose_format, format_of, write_suggestions
 from metaindex.formats.results.suggestions import Suggestion
+from metaindex.model.controls import Controls
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
 from metaindex.progress import note
 from metaindex.workspace.opening import open_model
 
 PROBLEMS_SHOWN = 10
-HEADINGS_ONLY = ("ris", "bioasq")
+# Formats that give each reference whole, and all those with no place for reasons.
+REFERENCES = ("ris", "pubmed", "nbib", "marcxml")
+HEADINGS_ONLY = (*REFERENCES, "bioasq")
 TABLES = ("csv", "tsv", "xlsx")
 
 Records = Iterator[tuple[str, Citation]]
@@ -32,6 +35,7 @@ class Request:
     model: str | None = None
     imports: Sequence[str] = ()
     point: str = "balanced"
+    controls: Controls = field(default_factory=Controls)
     explain: bool = False
     why_not: Sequence[str] = ()
     review: bool = False
@@ -80,11 +84,11 @@ def suggest(request: Request) -> None:
         )
     summaries: list[FileSummary] = []
     records, count = (
-        _records(request, summaries, bool(table) or output_format == "ris"),
+        _records(request, summaries, bool(table) or output_format in REFERENCES),
         RecordCount(),
     )
     indexer = open_model(request.workspace, request.model, request.imports).indexer
-    suggester = _suggester(indexer, request, output_format)
+    suggester = _suggester(indexer.with_controls(request.controls), request, output_format)
     suggestions = suggester.stream(count.watch(records), fork=request.may_fork)
     suggestions = map(count.reviewed, suggestions)
     write_suggestions(

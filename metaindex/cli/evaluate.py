@@ -22,6 +22,9 @@ def evaluate(
     ] = None,
     model: options.Model = None,
     point: options.Point = "balanced",
+    limit: options.Limit = None,
+    threshold: options.Threshold = None,
+    most_specific: options.MostSpecific = False,
     imports: options.Imports = None,
     tables: Annotated[
         bool, typer.Option("--tables", help="Print the paper's Tables 1 to 4, not the breakdowns.")
@@ -40,12 +43,15 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model on citations it has not seen, beside each of its methods alone."""
+    from metaindex.model.controls import Controls
     from metaindex.pipeline import evaluation
     from metaindex.report import summaries
     from metaindex.workspace import opening
 
+    opened = opening.open_model(workspace, model, imports or [])
+    controls = Controls(limit, threshold, most_specific=most_specific)
     result = evaluation.evaluate(
-        opening.open_model(workspace, model, imports or []),
+        opened._replace(indexer=opened.indexer.with_controls(controls)),
         workspace,
         paths or [],
         point,

@@ -53,3 +53,21 @@ Model = Annotated[
     str | None,
     typer.Option(metavar="FILE|ID", help="An exported model, or another of the workspace's."),
 ]
+
+Limit = Annotated[
+    int | None, typer.Option(metavar="N", help="At most this many headings, the surest first.")
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="SCORE", help="Assign what scores at least this, in place of --point."),
+]
+BRANCH = "A letter, tree number or heading. Repeatable."
+Include = Annotated[
+    list[str] | None, typer.Option(metavar="BRANCH", help=f"Only this branch of MeSH. {BRANCH}")
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="BRANCH", help=f"Not this branch of MeSH. {BRANCH}")
+]
+MostSpecific = Annotated[
+    bool, typer.Option("--most-specific", help="Leave out a heading if one below it is assigned.")
+]

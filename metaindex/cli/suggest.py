@@ -27,8 +27,8 @@ def suggest(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="table, jsonl, csv, tsv, xlsx, ris, bioasq or mti. Default: by the output's"
-            " ending, or table.",
+            help="table, jsonl, csv, tsv, xlsx, ris, pubmed (XML), nbib, marcxml, bioasq or mti."
+            " Default: by the output's ending, or table.",
         ),
     ] = None,
     output: Annotated[
@@ -52,6 +52,11 @@ def suggest(
         typer.Option("--review", help="For indexed records, list what to add and what to doubt."),
     ] = False,
     point: options.Point = "balanced",
+    limit: options.Limit = None,
+    threshold: options.Threshold = None,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    most_specific: options.MostSpecific = False,
     imports: options.Imports = None,
     input_format: options.InputFormat = None,
     encoding: options.Encoding = "utf-8",
@@ -64,6 +69,7 @@ def suggest(
     is_own_process = start_lean()
     from metaindex import suggest as job
     from metaindex.formats.citations.options import ReadOptions
+    from metaindex.model.controls import Controls
 
     job.suggest(
         job.Request(
@@ -71,6 +77,7 @@ def suggest(
             model=model,
             imports=imports or [],
             point=point,
+            controls=Controls(limit, threshold, include or (), exclude or (), most_specific),
             explain=explain,
             why_not=why_not or [],
             review=review,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from metaindex.cli import options
 from metaindex.cli.options import Imports, Json, Workspace
 
 if TYPE_CHECKING:
@@ -63,18 +64,27 @@ def score(
         bool, typer.Option("--all", help="Score every citation again, as after a promotion.")
     ] = False,
     point: LastPoint = None,
+    limit: options.Limit = None,
+    threshold: options.Threshold = None,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    most_specific: options.MostSpecific = False,
     imports: Imports = None,
     as_json: Json = False,
 ) -> None:
     """Assign headings to the citations that are new or changed, into the predictions table."""
+    from metaindex.model.controls import Controls
     from metaindex.pipeline.score import job
     from metaindex.workspace.workspace import Workspace
 
-    summary = job.score(Workspace.open(workspace), everything, point, imports or [])
+    controls = Controls(limit, threshold, include or (), exclude or (), most_specific)
+    summary = job.score(Workspace.open(workspace), everything, point, imports or [], controls)
     print(json.dumps(asdict(summary)) if as_json else describe_scoring(summary))
 
 
 def describe_scoring(summary: "ScoreSummary") -> str:
+    from metaindex.report.parts import PART_NAMES, audited_parts
+
     lines = [f"Scored {summary.scored:,} citations with {summary.model}."]
     if summary.removed:
         lines.append(f"Predictions of {summary.removed:,} deleted citations were removed.")
@@ -85,9 +95,12 @@ def describe_scoring(summary: "ScoreSummary") -> str:
             f" Those predictions had precision {tp / (tp + fp or 1):.3f},"
             f" recall {tp / (tp + fn or 1):.3f} and F {2 * tp / (2 * tp + fp + fn or 1):.3f}."
         )
+        if parts := audited_parts(summary.audit):
+            listed = ", ".join(f"{PART_NAMES[part].lower()} {f:.3f}" for part, f in parts.items())
+            lines.append(f"F of the rest: {listed}.")
     if not summary.uniform:
         lines.append(
-            "Earlier predictions were made with another model, operating point, MeSH year or"
-            " overrides file; `metaindex score --all` replaces them."
+            "Earlier predictions were made with another model, operating point, controls, MeSH"
+            " year or overrides file; `metaindex score --all` replaces them."
         )
     return "\n".join(lines)

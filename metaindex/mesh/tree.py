@@ -37,6 +37,12 @@ class Tree:
         return np.array([max((p.count(".") + 1 for p in ps), default=0) for ps in self.places])
 
     @cached_property
+    def categories(self) -> Array:
+        """For each heading, a number for the top of its first place, such as C04."""
+        tops = [places[0][:3] if places else "" for places in self.places]
+        return np.unique(tops, return_inverse=True)[1].astype(np.int32)
+
+    @cached_property
     def parents(self) -> Matrix:
         """Headings by their parents."""
         return self._links([(h, place.rpartition(".")[0]) for place, h in self._owners.items()])

@@ -1,6 +1,6 @@
 """The training citations, as a task on an executor sees them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from metaindex.arrays import Array, Arrays, Matrix
+from metaindex.mesh.complete import Labels
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text.analyzer import YEAR
 from metaindex.text.batch import Batch
@@ -67,10 +68,12 @@ class FoldedCorpus(Corpus):
     """
 
     def __init__(
-        self, whole: Corpus, positives: Array, parts: Array, folds: int, window: int, store: Store
-    ) -> None:
+        self, whole: Corpus, positives: Array, parts: Array, folds: int, window: int, store: Store,
+        complete_labels: Mapping[str, Labels],
+    ) -> None:  # fmt: skip
         super().__init__(whole.batch, whole.labels, whole.seed)
         self.positives, self.parts, self.folds, self.store = positives, parts, folds, store
+        self.complete_labels = complete_labels
         self.window_start = max(len(whole) - window, 0)
 
     def held_out_by(self, fold: int) -> Array:

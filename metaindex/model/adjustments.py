@@ -5,6 +5,7 @@ The result is a model file like any other, so every way of running it gives the 
 
 import hashlib
 import tomllib
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,16 @@ from metaindex.arrays import Array, Arrays, nest
 from metaindex.errors import InputError
 from metaindex.formats.io.bundle import table_bytes
 from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.model.controls import NO_CONTROLS, Controls, wanted_headings
 from metaindex.model.file import FITTED_HEADINGS, MAPPING, ModelFile
 from metaindex.model.indexer import ADJUSTMENT, VOCABULARY, Indexer
 from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.dictionary import Dictionary
 
-LAYOUT = 'write block = ["HEADING", ...] first, then [pin] with lines of "HEADING" = "METHOD"'
+LAYOUT = (
+    'write block = ["HEADING", ...] first, with any of include, exclude, limit, threshold and'
+    ' most_specific, then [pin] with lines of "HEADING" = "METHOD"'
+)
 
 
 class Overrides(NamedTuple):
@@ -27,6 +32,7 @@ class Overrides(NamedTuple):
 
     file: str = ""
     entries: tuple[tuple[str, str], ...] = ()
+    controls: Controls = NO_CONTROLS
 
 
 class MeshChanges(NamedTuple):
@@ -45,13 +51,17 @@ def parse_overrides(content: bytes, file: str) -> Overrides:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{file}: {error}; {LAYOUT}") from None
     blocks, pins = given.pop("block", []), given.pop("pin", {})
+    controls = {name: given.pop(name) for name in asdict(NO_CONTROLS) if name in given}
     if given or not isinstance(blocks, list) or not isinstance(pins, dict):
         raise InputError(f"{file}: {next(iter(given), 'the layout')} is not understood; {LAYOUT}")
     entries = (*((heading, Blocked.name) for heading in blocks), *pins.items())
     for heading, method in entries:
         if not isinstance(heading, str) or not isinstance(method, str):
             raise InputError(f"{file}: {heading} is not understood; {LAYOUT}")
-    return Overrides(file, entries)
+    try:
+        return Overrides(file, entries, Controls(**controls))
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
 
 
 def pinned_headings(overrides: Overrides, vocabulary: Vocabulary) -> dict[str, Array]:
@@ -84,7 +94,7 @@ def adjusted(
             # A model of chosen headings keeps to them.
             changes = changes._replace(added=[])
         vocabulary = _widened(vocabulary, mesh, changes.added)
-    if not any(changes) and not overrides.entries:
+    if not any(changes) and not overrides.entries and overrides.controls == NO_CONTROLS:
         return model
 
     deleted = np.array([vocabulary.numbers[ui] for ui in changes.deleted], int)
@@ -108,6 +118,11 @@ def adjusted(
         if name != rows[heading]["method"]:
             rows[heading] |= {"method": name, "precision": None, "recall": None}
         rows[heading][ADJUSTMENT] = f"{reason} in the workspace's overrides"
+    outside = [heading for heading in _outside_branches(overrides, vocabulary) if heading in rows]
+    for heading in outside:
+        chosen[heading] = Blocked.name
+        rows[heading] |= {"method": Blocked.name, "precision": None, "recall": None}
+        rows[heading][ADJUSTMENT] = "Outside the branches that the workspace's overrides allow"
     if blocked := sorted(h for h, name in chosen.items() if name == Blocked.name):
         parts[Blocked.name] = [{FITTED_HEADINGS: np.array(blocked)}]
     if not rows:
@@ -120,8 +135,17 @@ def adjusted(
     parts[MAPPING] = [model.parts[MAPPING][0] | {"table": mapping, "headings": np.array([*rows])}]
     summary: dict[str, Any] = {name: len(uis) for name, uis in changes._asdict().items()}
     summary |= {"pinned": len(chosen) - len(blocked), "blocked": len(blocked), "mesh_year": year}
-    summary["digest"] = hashlib.sha256(mapping.data).hexdigest()[:12]
-    return ModelFile(model.manifest | {"adjustments": summary}, parts)
+    controls = replace(overrides.controls, include=(), exclude=())
+    summary["digest"] = hashlib.sha256(mapping.data).hexdigest()[:12] + controls.digest()
+    return ModelFile(model.manifest | {"adjustments": summary, "controls": asdict(controls)}, parts)
+
+
+def _outside_branches(overrides: Overrides, vocabulary: Vocabulary) -> list[int]:
+    try:
+        wanted = wanted_headings(vocabulary, overrides.controls.include, overrides.controls.exclude)
+    except InputError as error:
+        raise InputError(f"{overrides.file}: {error}") from None
+    return np.flatnonzero(~wanted).tolist()
 
 
 def _widened(old: Vocabulary, new: Vocabulary, added: list[str]) -> Vocabulary:

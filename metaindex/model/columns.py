@@ -1,4 +1,4 @@
-"""Headings as one Arrow column, for any table that has a title or an abstract."""
+"""Indexing as Arrow columns, for any table that has a title or an abstract."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,32 +6,37 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from metaindex.arrays import Array
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import MAX_TEXT_CHARACTERS, SCHEMA
+from metaindex.formats.results.arrow_types import HEADING, INDEXING, SUBHEADINGS, TERMS
+from metaindex.mesh.complete import CONCEPTS, TYPES
 from metaindex.model.indexer import Indexer
+from metaindex.model.predictions import Predictions, best_first
 
 # What a model reads of a citation.
 FIELDS = ("pmid", "title", "abstract", "journal", "affiliation", "date")
-HEADINGS = pa.list_(
-    pa.struct(
-        [
-            ("ui", pa.string()),
-            ("name", pa.string()),
-            ("score", pa.float64()),
-            ("method", pa.string()),
-        ]
+
+
+def new_columns(
+    names: Sequence[str], output: str, types: str | None = None, concepts: str | None = None
+) -> dict[str, str]:
+    """The name of the new column for each field of INDEXING that is wanted."""
+    asked = zip(
+        INDEXING.names, ("output", "types", "concepts"), (output, types, concepts), strict=True
     )
-)
+    taken, wanted = set(map(str.lower, names)), {}
+    for field, option, name in asked:
+        if name is not None:
+            if name.lower() in taken:
+                raise InputError(f"there is already a column {name!r}; name another with {option}=")
+            taken.add(name.lower())
+            wanted[field] = name
+    return wanted
 
 
-def check_new_column(names: Sequence[str], output: str) -> None:
-    if output.lower() in map(str.lower, names):
-        raise InputError(f"there is already a column {output!r}; name another with output=")
-
-
-def match_columns(names: Sequence[str], given: Mapping[str, str], output: str) -> dict[str, str]:
+def match_columns(names: Sequence[str], given: Mapping[str, str]) -> dict[str, str]:
     """The column for each field: the one given, or else one of its own name in any case."""
-    check_new_column(names, output)
     for field, column in given.items():
         if field not in FIELDS:
             raise InputError(f"{field!r} is not a citation field; they are: {', '.join(FIELDS)}")
@@ -47,7 +52,7 @@ def match_columns(names: Sequence[str], given: Mapping[str, str], output: str) -
     return found
 
 
-def headings_column(indexer: Indexer, fields: pa.Table, point: str) -> pa.Array:
+def indexing_column(indexer: Indexer, fields: pa.Table, point: str) -> pa.StructArray:
     """`fields` has some of FIELDS. A row with no text, or too much, gets null."""
     citations = pa.table({name: _conformed(fields, name) for name in FIELDS})
     title, abstract = (
@@ -56,17 +61,54 @@ def headings_column(indexer: Indexer, fields: pa.Table, point: str) -> pa.Array:
     )
     is_usable = (title + abstract > 0) & (title + abstract <= MAX_TEXT_CHARACTERS)
     if not is_usable.any():
-        return pa.nulls(len(fields), HEADINGS)
-    predictions = indexer.predict(citations.filter(is_usable), point)
-    _, headings, scores, methods = predictions.in_order()
-    descriptors = indexer.vocabulary.descriptors
-    values = [descriptors[name].take(headings).combine_chunks() for name in ("ui", "name")]
-    values += [pa.array(scores.astype(np.float64)), pa.array(indexer.method_names).take(methods)]
-    lists = pa.ListArray.from_arrays(
-        predictions.scores.indptr,
-        pa.StructArray.from_arrays(values, fields=list(HEADINGS.value_type)),
-    )
-    return lists.take(pa.array(np.cumsum(is_usable) - 1, mask=~is_usable))
+        return pa.nulls(len(fields), INDEXING)
+    indexing = as_arrow(indexer, indexer.predict(citations.filter(is_usable), point))
+    return indexing.take(pa.array(np.cumsum(is_usable) - 1, mask=~is_usable))
+
+
+def as_arrow(indexer: Indexer, predictions: Predictions) -> pa.StructArray:
+    """An INDEXING for each citation, with everything best first but subheadings."""
+    _, numbers, scores, methods = predictions.in_order()
+    values = _term_fields(indexer.vocabulary.descriptors, numbers, scores)
+    values.append(pa.array(indexer.method_names).take(methods))
+    values += _qualified(indexer, predictions, values[1])
+    columns = [_lists(predictions.scores.indptr, values, HEADING)]
+    for part in (TYPES, CONCEPTS):
+        if (matrix := predictions.parts.get(part)) is None:
+            columns.append(pa.nulls(len(columns[0]), TERMS))
+            continue
+        order, table = best_first(matrix), indexer.featurizer.analyzer.complete.table_of(part)
+        own = _term_fields(table, matrix.indices[order], matrix.data[order])
+        columns.append(_lists(matrix.indptr, own, TERMS.value_type))
+    return pa.StructArray.from_arrays(columns, fields=list(INDEXING))
+
+
+def _qualified(indexer: Indexer, predictions: Predictions, names: pa.Array) -> list[pa.Array]:
+    """The last four fields of HEADING."""
+    kinds = [field.type for field in list(HEADING)[-4:-1]]
+    if not indexer.completer:
+        return [*(pa.nulls(len(names), kind) for kind in kinds), names]
+    is_major, major_scores, matrix, is_starred = predictions.qualified()
+    major = [
+        pa.nulls(len(names), kind) if each is None else pa.array(each).cast(kind)
+        for each, kind in zip((is_major, major_scores), kinds, strict=False)
+    ]
+    own = _term_fields(indexer.completer.complete.subheadings, matrix.indices, matrix.data)
+    endings = pc.binary_join_element_wise(pc.if_else(is_starred, "/*", "/"), own[1], "")
+    has_own_star = pc.and_(major[0].fill_null(False), np.diff(matrix.indptr) == 0)
+    ending = pc.binary_join(pa.ListArray.from_arrays(matrix.indptr, endings), "")
+    medline = pc.binary_join_element_wise(pc.if_else(has_own_star, "*", ""), names, ending, "")
+    subheadings = _lists(matrix.indptr, [*own, pa.array(is_starred)], SUBHEADINGS.value_type)
+    return [*major, subheadings, medline]
+
+
+def _term_fields(table: pa.Table, rows: Array, scores: Array) -> list[pa.Array]:
+    named = [table[name].take(rows).combine_chunks() for name in ("ui", "name")]
+    return [*named, pa.array(scores.astype(np.float64))]
+
+
+def _lists(bounds: Array, values: list[pa.Array], kind: pa.StructType) -> pa.ListArray:
+    return pa.ListArray.from_arrays(bounds, pa.StructArray.from_arrays(values, fields=list(kind)))
 
 
 def _conformed(fields: pa.Table, name: str) -> pa.Array | pa.ChunkedArray:

@@ -13,15 +13,16 @@ from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation, to_batches
 from metaindex.mesh.tree import BRANCHES
 from metaindex.methods.ranker.operating_points import RANKER
+from metaindex.model.complete.tally import summarize_parts
+from metaindex.model.indexer import Indexer
 from metaindex.model.paper_tables import paper_tables
 from metaindex.model.parallel import map_in_order
-from metaindex.model.tally import BUCKETS, INDEXING, RANKS, SCORE_BINS, SELECTION, Tallier, Tally
+from metaindex.model.tally import INDEXING, RANKS, SELECTION, Tallier, Tally
+from metaindex.selection.calibration import SCORE_BINS, calibration
 from metaindex.selection.measures import measured, ratio
-from metaindex.selection.resampling import Counts, difference_p, interval, mean_f
+from metaindex.selection.resampling import BUCKETS, Counts, difference_p, interval, mean_f
 
 FREQUENCY_BANDS = {"0": 0, "1-9": 1, "10-99": 10, "100-999": 100, "1,000 or more": 1000}
-# Candidates below this are nearly all wrong and said to be, which would flatter the error.
-LEAST_CALIBRATED, CALIBRATION_BINS = 0.05, 20
 
 Evaluation = dict[str, Any]
 
@@ -76,9 +77,15 @@ def summarize(tallier: Tallier, tally: Tally) -> Evaluation:
         "best_single_method": max(complete, key=lambda rival: rival["micro_f"])["method"],
         "breakdowns": _breakdowns(tallier, tally, selection, default),
         "curve": _curve(tally.counts["scores"], int(selection.positives.sum())),
-        "calibration": _calibration(tally.counts["scores"]) if indexer.default == RANKER else None,
+        "calibration": calibration(tally.counts["scores"]) if indexer.default == RANKER else None,
+        "complete": _parts(indexer, tally),
         "paper_tables": paper_tables(indexer, selection, default, tags),
     }
+
+
+def _parts(indexer: Indexer, tally: Tally) -> dict[str, dict[str, Any]]:
+    completer = indexer.completer
+    return summarize_parts(tally.counts, completer.parts, completer.complete) if completer else {}
 
 
 def _why_nothing(tally: Tally) -> str:
@@ -205,16 +212,3 @@ def _curve(scores: Array, positives: int) -> list[dict[str, float]]:
         }
         for at in np.flatnonzero(scores[:, 0]).tolist()
     ]
-
-
-def _calibration(scores: Array) -> dict[str, Any]:
-    binned = scores.reshape(CALIBRATION_BINS, -1, 3).sum(axis=1)
-    binned = binned[round(LEAST_CALIBRATED * CALIBRATION_BINS) :]
-    pairs, right, predicted = binned[binned[:, 0] > 0].T
-    return {
-        "error": float(ratio(np.abs(right - predicted).sum(), pairs.sum())),
-        "bins": [
-            {"predicted": total / count, "observed": hits / count, "pairs": int(count)}
-            for count, hits, total in zip(pairs, right, predicted, strict=True)
-        ],
-    }

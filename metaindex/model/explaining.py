@@ -6,11 +6,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from metaindex.formats.citations.record import Citation
-from metaindex.formats.results.suggestions import Heading, Review, Suggestion, WhyNot
+from metaindex.formats.results.suggestions import Heading, Review, Suggestion, Term, WhyNot
 from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.model import reasons
+from metaindex.model.complete.reasons import Reasons, differences
 from metaindex.model.indexer import Indexer
 from metaindex.model.places import PLACES, find_places
+from metaindex.model.predictions import Predictions
 from metaindex.model.suggesting import Suggester, as_table
 from metaindex.text.batch import Batch
 
@@ -50,12 +52,14 @@ class Explainer(Suggester):
 
     def for_citations(self, citations: Sequence[Citation]) -> Iterator[Suggestion]:
         batch = self._scored(citations)
-        by_row = self.headings_by_row(self.indexer.select(batch, self.point))
+        predictions = self.indexer.select(batch, self.point)
+        completer = self.indexer.completer
         places = find_places(self.indexer, batch)
         indexed = self._own_headings(batch) if self.review else []
         numbers = self.indexer.vocabulary.numbers
-        for row, (citation, headings) in enumerate(zip(citations, by_row, strict=True)):
-            alone = None
+        added, doubted = self._other_differences(batch, predictions)
+        for row, suggestion in enumerate(self.suggestions(citations, predictions)):
+            citation, headings, alone = suggestion.citation, suggestion.headings, None
             if self.explain or self.asked:
                 alone = batch if len(batch) == 1 else self._scored([citation])
             own = slice(*places.indptr[row : row + 2])
@@ -65,8 +69,19 @@ class Explainer(Suggester):
             review = None
             if indexed and citation.heading_names:
                 review = self._review(given, *indexed[row], scored)
+                review = review._replace(would_add_terms=added[row], doubted_terms=doubted[row])
             answers = [self._answer(heading, given, scored) for heading in self.asked]
-            yield Suggestion(citation, list(given.values()), review, answers)
+            found = suggestion._replace(headings=[*given.values()], review=review, why_not=answers)
+            if self.explain and alone and completer:
+                found = Reasons(completer, completer.scene(alone)).added_to(found)
+            yield found
+
+    def _other_differences(
+        self, batch: Batch, predictions: Predictions
+    ) -> tuple[list[list[Term]], list[list[Term]]]:
+        if not (self.review and self.indexer.completer):
+            return [[]] * len(batch), [[]] * len(batch)
+        return differences(self.indexer.completer, predictions, batch.citations)
 
     def _scored(self, citations: Sequence[Citation]) -> Batch:
         batch = self.indexer.featurizer.batch(as_table(citations))

@@ -19,10 +19,10 @@ from metaindex.formats.io.bundle import (
     write_bundle,
 )
 
-# Format 2 added the names of the ranker's inputs.
+# Format 2 added the names of the ranker's inputs, and the second stage.
 FORMAT_VERSION = 2
 # The parts of a model that are not methods.
-FEATURIZER, MAPPING = "_featurizer", "_mapping"
+FEATURIZER, MAPPING, COMPLETE = "_featurizer", "_mapping", "_complete"
 # In each block of a method, the headings that the block answers for.
 FITTED_HEADINGS = "_headings"
 MODEL_GROUPS = "model/"

@@ -1,9 +1,10 @@
 """Applies a model: each heading is decided by the method that the mapping gives it."""
 
+import copy
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,12 +22,24 @@ from metaindex.arrays import (
 )
 from metaindex.errors import InputError, ModelError
 from metaindex.formats.io.bundle import table_from
+from metaindex.mesh.complete import CONCEPTS
 from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.methods.complete.parts import BY_CONCEPT
 from metaindex.methods.imported import Imported
 from metaindex.methods.ranker.operating_points import BALANCED, BETAS, RANKER
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.registry import build_methods, with_inputs
-from metaindex.model.file import FEATURIZER, FITTED_HEADINGS, MAPPING, ModelFile, read_model
+from metaindex.model.complete.completer import Completer
+from metaindex.model.controls import Controls, Sieve
+from metaindex.model.file import (
+    COMPLETE,
+    FEATURIZER,
+    FITTED_HEADINGS,
+    MAPPING,
+    ModelFile,
+    read_model,
+)
+from metaindex.model.predictions import Predictions
 from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch, Featurizer
 
@@ -35,19 +48,6 @@ VOCABULARY, ADJUSTMENT = "_vocabulary", "adjustment"
 
 # Which blocks of which methods to run, and the headings wanted from each.
 Steps = dict[str, list[tuple[Arrays, Array]]]
-
-
-class Predictions(NamedTuple):
-    """Assigned headings. `methods` has, for each entry of `scores`, a place in `method_names`."""
-
-    scores: Matrix
-    methods: Array
-
-    def in_order(self) -> tuple[Array, Array, Array, Array]:
-        """Rows, headings, scores and methods, with each row's highest score first."""
-        rows = row_numbers(self.scores.indptr)
-        order = np.lexsort((self.scores.indices, -self.scores.data, rows))
-        return rows, self.scores.indices[order], self.scores.data[order], self.methods[order]
 
 
 def lacking(model: str, part: KeyError) -> ModelError:
@@ -65,7 +65,7 @@ class Indexer:
         self.vocabulary = self.featurizer.analyzer.vocabulary
         self.methods = build_methods(self.manifest["methods"])
         self.methods |= {m.name: m for m in (NewTerms(), Blocked()) if m.name in self.parts}
-        self.method_names = list(self.methods)
+        self.method_names = [*self.methods, *[BY_CONCEPT] * (COMPLETE in self.parts)]
         self.default: str = self.manifest["settings"]["default"]
         # The headings that the model may assign, and the mapping's row for each.
         self.headings: Array = self.parts[MAPPING][0]["headings"]
@@ -74,6 +74,7 @@ class Indexer:
         # For every heading, its place in `method_names`, or -1.
         self.chosen = np.full(len(self.vocabulary), -1, np.int32)
         self.chosen[self.headings] = np.asarray(chosen)
+        self.sieve = Sieve(Controls(**self.manifest.get("controls", {})), self.vocabulary)
 
     @classmethod
     def load(cls, path: str | Path, verify: bool = True) -> "Indexer":
@@ -89,7 +90,17 @@ class Indexer:
             if not isinstance(self.methods.get(name), Imported):
                 raise InputError(f"--import {name}: the model was not trained with that import")
             parts[name] = [parts[name][0] | arrays]
-        return Indexer(ModelFile(self.manifest, parts))
+        return Indexer(ModelFile(self.manifest, parts)).with_sieve(self.sieve)
+
+    def with_controls(self, controls: Controls) -> "Indexer":
+        """The same model, with these controls over any that the overrides file gave it."""
+        standing = Controls(**self.manifest.get("controls", {}))
+        return self.with_sieve(Sieve(controls.over(standing), self.vocabulary))
+
+    def with_sieve(self, sieve: Sieve) -> "Indexer":
+        controlled = copy.copy(self)
+        controlled.sieve = sieve
+        return controlled
 
     def fitted_headings(self, method: str) -> Array:
         """The headings that a method answers for. One fitted for all says no to newer ones."""
@@ -143,7 +154,27 @@ class Indexer:
         return self.select(batch, point)
 
     def select(self, batch: Batch, point: str = BALANCED) -> Predictions:
-        """Merges the results of methods that have been run."""
+        """From the results of methods that have been run: merged, completed, and controlled."""
+        threshold = self.sieve.controls.threshold
+        predictions = self._merged(batch)
+        if threshold is not None:
+            if self.default == RANKER:
+                predictions = self._with_ranked(predictions, batch.scores[RANKER], threshold)
+            predictions = predictions.keep(predictions.scores.data >= threshold)
+        elif point != BALANCED:
+            predictions = self._at_point(predictions, batch.scores[RANKER], point)
+        if self.completer:
+            cutoff = point if threshold is None else threshold
+            predictions = self.completer.apply(batch, predictions, cutoff)
+
+        kept, is_implied = self.sieve.sift(predictions.scores)
+        if self.completer and CONCEPTS in predictions.parts:
+            present = keep_entries(predictions.scores, kept | is_implied)
+            concepts = self.completer.with_a_heading(predictions.parts[CONCEPTS], present)
+            predictions = predictions._replace(parts={**predictions.parts, CONCEPTS: concepts})
+        return predictions if kept.all() else predictions.keep(kept)
+
+    def _merged(self, batch: Batch) -> Predictions:
         picks = [keep_columns(batch.assigned[name], own) for name, own in self.mapped.items()]
         scores: Any = sum(picks[1:], picks[0])
         methods = self.chosen[scores.indices]
@@ -152,18 +183,30 @@ class Indexer:
                 is_missing = ~method.covers(self.parts[name][0], batch)[row_numbers(scores.indptr)]
                 stood_in = is_missing & (methods == self.method_names.index(name))
                 methods[stood_in] = self.method_names.index(method.fallback)
-        if point == BALANCED:
-            return Predictions(scores, methods)
-        return self._at_point(Predictions(scores, methods), batch.scores[RANKER], point)
+        return Predictions(scores, methods)
 
     def check_point(self, point: str) -> None:
         if point not in BETAS:
             raise InputError(f"{point!r} is not an operating point; there are: {', '.join(BETAS)}")
+        if point != BALANCED and self.sieve.controls.threshold is not None:
+            raise InputError("a threshold takes the place of an operating point; give only one")
         if point != BALANCED and self.default != RANKER:
             raise InputError(
                 f"the {point} operating point needs a model whose default method is the ranker;"
                 " train one with the default profile"
             )
+
+    @cached_property
+    def completer(self) -> Completer | None:
+        """The second stage, if the model has one."""
+        if COMPLETE not in self.parts:
+            return None
+        is_open = self.chosen >= 0
+        is_open[self.mapped.get(Blocked.name, [])] = False
+        return Completer(
+            self.parts[COMPLETE][0], self.parts[RANKER][0], self.featurizer.analyzer.complete,
+            is_open, self.method_names.index(BY_CONCEPT),
+        )  # fmt: skip
 
     @cached_property
     def mapped(self) -> dict[str, Array]:
@@ -189,13 +232,15 @@ class Indexer:
 
     def _at_point(self, balanced: Predictions, ranked: Matrix, point: str) -> Predictions:
         """Precise drops what the ranker doubts, and broad adds what it thinks possible."""
-        cutoffs = self.parts[RANKER][0][f"cutoffs.{point}"]
-        passes = (ranked.data >= cutoffs[ranked.indices]) & (self.chosen[ranked.indices] >= 0)
-        passes &= ~self._is_fixed[ranked.indices]
-        passing, scores = keep_entries(ranked, passes), balanced.scores
-        if BETAS[point] < 1:
-            kept = (values_at(scores, passing) > 0) | self._is_fixed[scores.indices]
-            return Predictions(keep_entries(scores, kept), balanced.methods[kept])
-        merged = scores + keep_entries(passing, values_at(passing, scores) == 0)
-        methods = values_at(merged, with_data(scores, balanced.methods + 1)) - 1
-        return Predictions(merged, np.where(methods < 0, self.method_names.index(RANKER), methods))
+        cutoffs = self.parts[RANKER][0][f"cutoffs.{point}"][ranked.indices]
+        if BETAS[point] > 1:
+            return self._with_ranked(balanced, ranked, cutoffs)
+        is_sure = values_at(balanced.scores, with_data(ranked, ranked.data >= cutoffs))
+        return balanced.keep(is_sure | self._is_fixed[balanced.scores.indices])
+
+    def _with_ranked(
+        self, given: Predictions, ranked: Matrix, cutoffs: Array | float
+    ) -> Predictions:
+        passes = (ranked.data >= cutoffs) & (self.chosen[ranked.indices] >= 0)
+        passing = keep_entries(ranked, passes & ~self._is_fixed[ranked.indices])
+        return given.with_more(passing, self.method_names.index(RANKER))

@@ -8,17 +8,19 @@ import numpy as np
 
 from metaindex.arrays import Arrays, Matrix
 from metaindex.errors import InputError
+from metaindex.mesh.complete import TYPES
 from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.methods.complete.parts import BY_CONCEPT
 from metaindex.methods.imported import Imported
-from metaindex.methods.ranker.operating_points import BALANCED, RANKER
+from metaindex.methods.ranker.operating_points import BALANCED, BROAD, RANKER
 from metaindex.methods.voting import Vote
+from metaindex.model.controls import Controls, Sieve
 from metaindex.model.file import FITTED_HEADINGS
 from metaindex.model.indexer import Indexer
 from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch
 from metaindex.text.naming import matched_phrases
 
-BROAD = "broad"
 # A reader will ask why a rival this far ahead was not chosen.
 CLEAR_LEAD = 0.02
 
@@ -43,10 +45,13 @@ def choice(indexer: Indexer, heading: int, method: str) -> tuple[str, float | No
     if row is None:
         return "", None
     own = indexer.method_names[indexer.chosen[heading]]
+    if method == BY_CONCEPT:
+        return "A supplementary concept that is assigned is mapped to it.", None
     if method != own:
         if getattr(indexer.methods[own], "fallback", None) == method:
             return f"{method} answers wherever {own} does not.", None
-        return f"The broad operating point adds it; its own method, {own}, does not.", None
+        cause = "broad operating point" if indexer.sieve.controls.threshold is None else "threshold"
+        return f"The {cause} adds it; its own method, {own}, does not.", None
     if adjustment := indexer.adjustment(heading):
         return f"{adjustment}.", row["precision"]
     return _selection_story(indexer, row), row["precision"]
@@ -79,6 +84,8 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
 
 def evidence(indexer: Indexer, batch: Batch, heading: int, method: str) -> list[str]:
     """`batch` holds one citation, on which the method has been run."""
+    if method == BY_CONCEPT:
+        return matched_phrases(batch, heading)
     lines: dict[str, str] = {}
     for name, is_voter in dict(_sources(indexer, batch, heading, method)).items():
         if (block := _block_of(indexer, name, heading)) is not None:
@@ -107,15 +114,40 @@ def why_not(indexer: Indexer, batch: Batch, heading: int, point: str) -> str:
     if indexer.chosen[heading] < 0 or name == Blocked.name:
         cause = indexer.adjustment(heading) or "Not among the headings it was trained for"
         return f"This model never assigns it. {cause}."
+    if answer := _left_out(indexer, batch, heading, point):
+        return answer
     if heading in batch.assigned[name].indices:
         return f"{name} assigns it, but the ranker is not sure enough for the {point} point."
     sentences = [_shortfall(indexer, batch, heading, name, point)]
     if name != NewTerms.name and not matched_phrases(batch, heading):
         sentences.append("None of its terms is in the text.")
-    has_points = indexer.default == RANKER and point != BROAD
+    has_points = (
+        indexer.default == RANKER and point != BROAD and indexer.sieve.controls.threshold is None
+    )
     if has_points and heading in indexer.select(batch, BROAD).scores.indices:
         sentences.append("The broad operating point would add it.")
     return " ".join(sentences)
+
+
+def _left_out(indexer: Indexer, batch: Batch, heading: int, point: str) -> str | None:
+    """Where a control, or a publication type, is what keeps the heading out."""
+    controls, name = indexer.sieve.controls, indexer.method_names[indexer.chosen[heading]]
+    if not indexer.sieve.is_wanted[heading]:
+        return "It is outside the branches that were asked for."
+    no_sieve = Sieve(Controls(threshold=controls.threshold), indexer.vocabulary)
+    unsifted = indexer.with_sieve(no_sieve).select(batch, point)
+    if heading in unsifted.scores.indices:
+        is_implied = indexer.sieve.sift(unsifted.scores)[1][unsifted.scores.indices == heading]
+        return "A more specific heading is assigned." if is_implied else "It falls past the limit."
+    if (
+        TYPES in unsifted.parts
+        and heading in batch.complete.as_topics[unsifted.parts[TYPES].indices]
+    ):
+        return "The citation is of this publication type, and so is not taken to be about it."
+    if controls.threshold is not None:
+        score = score_of(batch.scores[name], 0, heading)
+        return f"{name} scores it {score:.2f}, and the threshold is {controls.threshold:g}."
+    return None
 
 
 def _shortfall(indexer: Indexer, batch: Batch, heading: int, name: str, point: str) -> str:

@@ -1,17 +1,21 @@
 """Turns input records into suggestions: one for each record, in order."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from metaindex.arrays import Array, Matrix
 from metaindex.formats.citations.record import Citation, to_batch
-from metaindex.formats.results.suggestions import Heading, Suggestion
+from metaindex.formats.results.suggestions import Heading, Suggestion, Term
 from metaindex.mesh.check_tags import CHECK_TAGS
+from metaindex.mesh.complete import CONCEPTS, TYPES
 from metaindex.methods.ranker.operating_points import BALANCED
-from metaindex.model.indexer import Indexer, Predictions
+from metaindex.model.indexer import Indexer
 from metaindex.model.parallel import even_batches, map_in_order, worker_count
+from metaindex.model.predictions import Predictions, best_first
 
 # Each batch has a fixed cost, and its size sets the memory in use.
 RECORDS_AT_ONCE = 1_500
@@ -31,22 +35,66 @@ class Suggester:
         """A bad record or a deletion notice keeps its place, with no headings."""
         usable = [record for record in records if _is_usable(record)]
         found = iter(self.for_citations(usable) if usable else ())
-        return [next(found) if _is_usable(record) else Suggestion(record) for record in records]
+        return [next(found) if _is_usable(record) else self._empty(record) for record in records]
 
     def for_citations(self, citations: Sequence[Citation]) -> Iterable[Suggestion]:
-        predictions = self.indexer.predict(as_table(citations), self.point)
-        return map(Suggestion, citations, self.headings_by_row(predictions))
+        return self.suggestions(citations, self.indexer.predict(as_table(citations), self.point))
 
-    def headings_by_row(self, predictions: Predictions) -> list[list[Heading]]:
+    def suggestions(self, citations: Sequence[Citation], found: Predictions) -> list[Suggestion]:
+        by_row = zip(citations, _runs(self._headings(found), found.scores), strict=True)
+        if not self.indexer.completer:
+            return [Suggestion(*each) for each in by_row]
+        types, concepts = (self._terms(found, part) for part in (TYPES, CONCEPTS))
+        rows = zip(by_row, types, concepts, strict=True)
+        return [Suggestion(*each, None, (), *terms) for each, *terms in rows]
+
+    def _empty(self, record: Citation) -> Suggestion:
+        terms = () if self.indexer.completer else None
+        return Suggestion(record, publication_types=terms, supplementary_concepts=terms)
+
+    def _headings(self, predictions: Predictions) -> list[Heading]:
         _, numbers, scores, methods = predictions.in_order()
-        uis, names = self.indexer.vocabulary.uis, self.indexer.vocabulary.names
-        method_names = self.indexer.method_names
-        columns = (np.asarray(column).tolist() for column in (numbers, scores, methods))
-        headings = [
-            Heading(uis[at], names[at], score, method_names[method], None, uis[at] in CHECK_TAGS)
-            for at, score, method in zip(*columns, strict=True)
+        vocabulary, method_names = self.indexer.vocabulary, self.indexer.method_names
+        uis = [vocabulary.uis[at] for at in numbers.tolist()]
+        columns: list[Any] = [
+            uis,
+            [vocabulary.names[at] for at in numbers.tolist()],
+            scores.tolist(),
+            [method_names[at] for at in methods.tolist()],
+            repeat(None),
+            [ui in CHECK_TAGS for ui in uis],
         ]
-        return [headings[a:b] for a, b in pairwise(predictions.scores.indptr.tolist())]
+        if completer := self.indexer.completer:
+            *major, subheadings, is_starred = predictions.qualified()
+            columns += [repeat(None) if each is None else each.tolist() for each in major]
+            named = _named(completer.complete.subheadings, subheadings.indices)
+            terms = list(map(Term, *named, subheadings.data.tolist(), is_starred.tolist()))
+            columns.append(_runs(terms, subheadings))
+        return list(map(Heading, *columns))
+
+    def _terms(self, predictions: Predictions, part: str) -> list[list[Term]]:
+        if part not in predictions.parts:
+            return [[] for _ in predictions.scores.indptr[1:]]
+        matrix, complete = predictions.parts[part], self.indexer.featurizer.analyzer.complete
+        order = best_first(matrix)
+        numbers, scores = matrix.indices[order], matrix.data[order].tolist()
+        kinds = complete.kinds_of(numbers) if part == CONCEPTS else repeat("")
+        named = _named(complete.table_of(part), numbers)
+        return _runs(list(map(Term, *named, scores, repeat(False), kinds)), matrix)
+
+
+def _named(table: pa.Table, rows: Array) -> tuple[list[str], list[str]]:
+    """Equal strings are one object, which crosses between processes once."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    uis, names = (
+        np.array(table[name].take(distinct).to_pylist(), object) for name in ("ui", "name")
+    )
+    return uis[places].tolist(), names[places].tolist()
+
+
+def _runs(items: list[Any], matrix: Matrix) -> list[list[Any]]:
+    """An item for each entry of the matrix, cut into its rows."""
+    return [items[a:b] for a, b in pairwise(matrix.indptr.tolist())]
 
 
 def as_table(citations: Sequence[Citation]) -> pa.Table:

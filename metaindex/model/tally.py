@@ -31,15 +31,16 @@ from metaindex.mesh.tree import Tree
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.ranker.operating_points import BALANCED
 from metaindex.methods.ranker.pairs import values_at
+from metaindex.model.complete.tally import tally_parts
 from metaindex.model.file import FEATURIZER
 from metaindex.model.indexer import Indexer
+from metaindex.selection.calibration import binned_scores, by_group
 from metaindex.selection.measures import ratio
+from metaindex.selection.resampling import BUCKETS
 from metaindex.text.tokens import keys_of
 
 SELECTION = "selection"
-BUCKETS = 512
 RANKS = (1, 3, 5, 10)
-SCORE_BINS = 100
 INDEXING = (HUMAN, CURATED, AUTOMATED, UNKNOWN)
 
 
@@ -125,7 +126,8 @@ class Tallier:
         indexer.run(batch, self._steps)
         gold = Gold(citations, indexer.vocabulary, indexer.headings)
         labels, buckets, unknown = gold.labels, gold.buckets, gold.unknown
-        selected = gold.judged(indexer.select(batch, self.point).scores)
+        predictions = indexer.select(batch, self.point)
+        selected = gold.judged(predictions.scores)
         alone = {name: keep_columns(batch.assigned[name], own) for name, own in self.fitted.items()}
         counts = gold.counts({SELECTION: selected} | alone)
 
@@ -136,9 +138,10 @@ class Tallier:
         counts |= {name: np.bincount(buckets, values, BUCKETS) for name, values in sums.items()}
         kinds = np.asarray(pc.index_in(citations["indexing_method"], pa.array(INDEXING)))
         wrong, wanted = sums["assigned"] - sums["right"], np.diff(labels.indptr) + missed
-        counts["indexing"] = _by_group(kinds, len(INDEXING), sums["right"], wrong, wanted)
-        bins = np.minimum(ranked.data * SCORE_BINS, SCORE_BINS - 1).astype(int)
-        counts["scores"] = _by_group(bins, SCORE_BINS, values_at(ranked, labels), ranked.data)
+        counts["indexing"] = by_group(kinds, len(INDEXING), sums["right"], wrong, wanted)
+        counts["scores"] = binned_scores(ranked, labels)
+        if indexer.completer:
+            counts |= tally_parts(batch, predictions, buckets)
         return Tally(counts, left_out, Counter((int(buckets[row]), name) for row, name in unknown))
 
     @cached_property
@@ -175,8 +178,3 @@ class Tallier:
         return sums | {
             f"at{k}": np.bincount(rows, hits & (ranks < k), len(right)) / k for k in RANKS
         }
-
-
-def _by_group(groups: Array, size: int, *values: Array) -> Array:
-    """A row for each group: its number of members, then the sum of each of `values`."""
-    return np.column_stack([np.bincount(groups, own, size) for own in (None, *values)])

@@ -12,13 +12,17 @@ import pyarrow as pa
 from metaindex.arrays import Array, Arrays
 from metaindex.errors import InputError
 from metaindex.formats.io.bundle import table_bytes, table_from
+from metaindex.mesh.complete import PARTS
 from metaindex.methods.base import Method
+from metaindex.methods.complete.learning import complete_tasks
 from metaindex.methods.corpus import Store
 from metaindex.methods.imported import import_group
 from metaindex.methods.plan import Plan, Task
+from metaindex.methods.ranker.operating_points import RANKER
 from metaindex.methods.registry import BOOSTED, build_methods, with_inputs
 from metaindex.model import training_steps as steps
-from metaindex.model.file import FEATURIZER, MAPPING, model_group
+from metaindex.model.file import COMPLETE, FEATURIZER, MAPPING, model_group
+from metaindex.selection.complete import choose_for_parts, count_part, split_totals
 from metaindex.selection.counting import Contest, count_rows, race
 from metaindex.selection.mapping import LEAST_TESTABLE, choose_methods
 from metaindex.selection.settings import Settings
@@ -100,13 +104,17 @@ def train_model(
         runner.partitions, settings.window,
     )  # fmt: skip
     scopes = with_inputs(methods, dict.fromkeys(methods, headings), len(vocabulary)) | limited
-    contest = _cross_validate(
-        runner, settings, Contest(methods, settings.default, scopes, scopes), plan
-    )
+    # The second stage reads the ranker's view of all headings.
+    completes = settings.complete and settings.default == RANKER and listed is None
+    parts = [part for part in PARTS if completes and facts[part][1] >= LEAST_CITATIONS]
+    contest = Contest(methods, settings.default, scopes, scopes)
+    contest = _cross_validate(runner, settings, contest, plan, complete_tasks(plan, parts))
 
     blocks = _counting_blocks(plan, plan.partitions)
-    counting = [steps.on_corpus(partial(count_rows, contest, b), settings) for b in blocks]
-    totals = runner.aggregate(counting, settings)
+    counting = [partial(count_rows, contest, block) for block in blocks]
+    counting += [partial(count_part, part) for part in parts]
+    totals = runner.aggregate([steps.on_corpus(count, settings) for count in counting], settings)
+    totals, totals_of_parts = split_totals(totals)
     mapping = choose_methods(totals, contest.finalists, vocabulary, headings, positives, settings)
 
     runner.put(model_group(MAPPING), {"table": table_bytes(mapping), "headings": headings})
@@ -115,6 +123,12 @@ def train_model(
         kept = np.intersect1d((pinned or {}).get(name, headings[:0]), headings)
         fitted = dataclasses.replace(plan, headings=np.union1d(contest.finalists[name], kept))
         jobs += _refit_jobs(method, fitted, settings)
+    learned: dict[str, dict[str, Any]] = {}
+    if parts:
+        chosen, learned = choose_for_parts(totals_of_parts, parts, analyzer.complete, settings)
+        learned = {part: {"citations": int(facts[part][0])} | own for part, own in learned.items()}
+        refit = partial(steps.refit_complete, parts, table_bytes(chosen))
+        jobs.append(Job(model_group(COMPLETE), steps.on_corpus(refit, settings)))
     runner.run("Fitting the final models", jobs)
     manifest = {
         "settings": settings.model_dump(),
@@ -127,6 +141,7 @@ def train_model(
         ),
         "imports_cover": {name: int(facts[f"covered.{name}"][0]) for name in imports},
         "selected": dict(Counter(mapping["method"].to_pylist()).most_common()),
+        "complete": learned,
     }
     return Trained(manifest, mapping)
 
@@ -154,7 +169,9 @@ def _boosted_headings(
     return headings if is_listed else headings[:0]
 
 
-def _cross_validate(runner: Runner, settings: Settings, contest: Contest, plan: Plan) -> Contest:
+def _cross_validate(
+    runner: Runner, settings: Settings, contest: Contest, plan: Plan, second_stage: list[Task]
+) -> Contest:
     """With racing, a method that fits each fold apart must first beat the default in one fold."""
     methods, everything = contest.methods, np.arange(len(plan.positives))
     relied_on = {contest.default, *(name for m in methods.values() for name in m.inputs)}
@@ -176,7 +193,7 @@ def _cross_validate(runner: Runner, settings: Settings, contest: Contest, plan: 
         for name in methods
         for task in tasks(name, entrants[name], plan.folds[:1] if name in racers else plan.folds)
     ]
-    _run_waves(runner, settings, "Cross-validating", opening)
+    _run_waves(runner, settings, "Cross-validating", opening + second_stage)
     contest = contest._replace(entrants=entrants, finalists=entrants)
     raced = np.unique(np.concatenate([np.empty(0, int), *(entrants[name] for name in racers)]))
     if not len(raced):

@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from metaindex.arrays import Array, Arrays, nest, pack, under, unpack
 from metaindex.formats.io.bundle import table_bytes, table_from
+from metaindex.mesh.complete import PARTS, Labels
 from metaindex.methods.base import Method
+from metaindex.methods.complete.learning import fit_complete
 from metaindex.methods.corpus import Corpus, FoldedCorpus, Store
 from metaindex.methods.imported import Imported, import_group
 from metaindex.methods.plan import slice_of
@@ -28,7 +30,10 @@ def analyze(piece: tuple[int, int], store: Store) -> Arrays:
     labels, unknown = analyzer.vocabulary.labels(citations)
     names = table_bytes(pa.table({"name": pa.array([name for _, name in unknown], pa.string())}))
     analysis = analyzer.analyze(citations)
-    return analysis | census_of(analysis) | pack("labels", labels) | {"unknown": names}
+    indexing = pack("labels", labels)
+    for part, (matrix, is_labelled) in analyzer.complete.labels(citations).items():
+        indexing |= pack(part, matrix) | {f"{part}.is_labelled": is_labelled}
+    return analysis | census_of(analysis) | nest("indexing", indexing) | {"unknown": names}
 
 
 def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
@@ -36,6 +41,11 @@ def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
     unknown = Counter(n for a in analyses for n in table_from(a["unknown"])["name"].to_pylist())
     counts = pa.table({"name": pa.array(unknown, pa.string()), "count": list(unknown.values())})
     facts = {"positives": corpus.positives, "unknown": table_bytes(counts)}
+    for part, (matrix, is_labelled) in corpus.complete_labels.items():
+        has_any = (np.diff(matrix.indptr) > 0) & is_labelled
+        facts[part] = np.array(
+            [each[corpus.window_start :].sum() for each in (is_labelled, has_any)]
+        )
     for name in imports:
         covered = Imported(name, "").covers(
             corpus.store.results(import_group(name))[0], corpus.batch
@@ -47,6 +57,10 @@ def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
 def save_featurizer(corpus: FoldedCorpus) -> Arrays:
     # The training citations' ids let `evaluate` leave them out.
     return corpus.batch.featurizer.save() | {"trained_on": np.sort(corpus.batch.pmid_keys())}
+
+
+def refit_complete(parts: list[str], mapping: Array, corpus: FoldedCorpus) -> Arrays:
+    return fit_complete(parts, corpus) | {"mapping": mapping}
 
 
 def refit(method: Method, headings: Array, corpus: FoldedCorpus) -> Arrays:
@@ -63,15 +77,15 @@ def _open_and_run(run: Callable[[FoldedCorpus], Any], settings: Settings, store:
     analyses, analyzer = store.results("analyses"), Analyzer(store.results("analyzer")[0])
     totals = store.cached("totals", lambda: _totals(analyzer, analyses))
     featurizer = Featurizer.load(under("lexicons", totals) | nest("analyzer", analyzer.arrays))
-    pieces = (featurizer.features(a) | pack("labels", unpack("labels", a)) for a in analyses)
+    pieces = (featurizer.features(a) | under("indexing", a) for a in analyses)
     arrays = store.stacked("corpus", pieces)
     whole = Corpus(
         Batch(featurizer, store.citations, arrays), unpack("labels", arrays), settings.seed
     )
     parts = _parts(len(whole), settings.repeats, settings.folds, settings.seed)
-    return run(
-        FoldedCorpus(whole, totals["positives"], parts, settings.folds, settings.window, store)
-    )
+    rest = {part: Labels(unpack(part, arrays), arrays[f"{part}.is_labelled"]) for part in PARTS}
+    positives = totals["positives"]
+    return run(FoldedCorpus(whole, positives, parts, settings.folds, settings.window, store, rest))
 
 
 _parts = lru_cache(maxsize=1)(deal_parts)
@@ -80,7 +94,7 @@ _parts = lru_cache(maxsize=1)(deal_parts)
 def _totals(analyzer: Analyzer, analyses: Sequence[Arrays]) -> Arrays:
     positives = np.zeros(analyzer.heading_count, np.int64)
     for analysis in analyses:
-        positives += np.bincount(analysis["labels.indices"], minlength=len(positives))
+        positives += np.bincount(analysis["indexing.labels.indices"], minlength=len(positives))
     arrays = {"positives": positives}
     for name, lexicon in Featurizer.build(analyzer, analyses).lexicons.items():
         arrays |= nest(f"lexicons.{name}", lexicon.arrays)

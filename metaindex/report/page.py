@@ -1,6 +1,7 @@
 """Writes the report: one HTML page that needs no other file and no network."""
 
 import base64
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -18,6 +19,7 @@ from metaindex.model.indexer import Indexer
 from metaindex.report import charts
 from metaindex.report.figures import Figures
 from metaindex.report.folds import COLUMNS, Folds
+from metaindex.report.parts import PART_NAMES, audited_parts, choices, part_rows, why_missing
 from metaindex.report.summaries import LEFT_OUT
 from metaindex.workspace.model_tables import FOLD_COUNTS
 from metaindex.workspace.opening import open_model
@@ -64,12 +66,23 @@ def render(
         methods=charts.complete_methods(evaluation) if evaluation else [],
         curve=charts.precision_recall(evaluation, figures.overall(), bands),
         calibration=charts.calibration(calibration["bins"]) if calibration else None,
+        parts=part_rows(
+            evaluation["complete"] if evaluation else indexer.manifest.get("complete", {})
+        ),
+        choices=choices(indexer),
+        missing=why_missing(indexer.manifest),
         scorings=scorings,
+        audited=[(PART_NAMES[part], f) for part, f in audited_parts(_audit_totals(runs)).items()],
         drift=charts.drift(scorings),
         style=_asset("report.css"),
         script=script,
         script_digest=base64.b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def _audit_totals(runs: Sequence[dict[str, Any]]) -> Counter[str]:
+    scorings = (run for run in runs if run["job"] == "score" and not run["error"])
+    return sum((Counter(dict(run["counts"] or ())) for run in scorings), Counter())
 
 
 def _asset(name: str) -> str:

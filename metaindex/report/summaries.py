@@ -9,9 +9,11 @@ from metaindex.errors import InputError
 from metaindex.formats.io.atomic import write_atomically
 from metaindex.model.evaluation import Evaluation
 from metaindex.model.paper_tables import TITLES
+from metaindex.report.parts import PART_NAMES, part_rows, why_missing
 from metaindex.report.terminal import output, print_rows
 
 MEASURES = ("micro_precision", "micro_recall", "micro_f", "macro_f", "macro_f_paper")
+COMMONEST_SHOWN = 15
 HEADLINES = {
     "micro_f": "Micro-F",
     "macro_f": "Macro-F",
@@ -47,6 +49,9 @@ def print_training(manifest: dict[str, Any]) -> None:
     _print_unknown(manifest["unknown_headings"], "were not learned")
     rows = [{"method": name, "headings": count} for name, count in manifest["selected"].items()]
     print_rows("Methods selected", rows)
+    print_rows("The rest of the record, cross-validated", part_rows(manifest.get("complete", {})))
+    if missing := why_missing(manifest):
+        say(f"\n{missing}")
     if not manifest["current"]:
         say(f"\nAnother model is current. Evaluate this one with --model {manifest['id']},")
         say(f"and switch to it with: metaindex models promote {manifest['id']} -w WORKSPACE")
@@ -72,11 +77,20 @@ def print_evaluation(result: Evaluation, breakdowns: bool = True) -> None:
     if result["calibration"]:
         rows.append({"measure": "Calibration error", "value": result["calibration"]["error"]})
     print_rows("Selection", rows)
+    print_rows("The rest of the record", part_rows(result["complete"]))
     _print_comparison(result)
     for name, title in BREAKDOWNS.items() if breakdowns else ():
         rows = result["breakdowns"][name]
         wanted = ("group", "citations", "positives", *MEASURES[:4], "default_micro_f")
         print_rows(title, rows, [column for column in wanted if rows and column in rows[0]])
+    for part, rows in _each(result).items() if breakdowns else ():
+        commonest = sorted(rows, key=lambda row: -row["positives"])[:COMMONEST_SHOWN]
+        title = f"{PART_NAMES[part]}, commonest first"
+        print_rows(title, commonest, ("name", "positives", *MEASURES[:3]))
+
+
+def _each(result: Evaluation) -> dict[str, list[dict[str, Any]]]:
+    return {part: own["each"] for part, own in result["complete"].items() if "each" in own}
 
 
 def _print_comparison(result: Evaluation) -> None:
@@ -112,13 +126,16 @@ def print_paper_tables(result: Evaluation) -> None:
 
 
 def write_tables(result: Evaluation, folder: Path) -> None:
-    """A CSV file for each of the paper's tables, the methods, and each breakdown."""
+    """A CSV file for each of the paper's tables, the methods, each breakdown and each part."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made ({error.strerror})") from None
     for name, rows in (
-        result["paper_tables"] | result["breakdowns"] | {"methods": result["methods"]}
+        result["paper_tables"]
+        | result["breakdowns"]
+        | {"methods": result["methods"]}
+        | _each(result)
     ).items():
         text = io.StringIO()
         if rows:

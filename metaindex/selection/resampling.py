@@ -8,6 +8,7 @@ import numpy as np
 from metaindex.arrays import Array, Matrix
 from metaindex.selection.measures import measured, summary
 
+BUCKETS = 512
 ROUNDS, ROUNDS_AT_ONCE = 999, 111
 NORMAL_95 = 1.96
 

@@ -9,10 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from metaindex.conf_files import conf_path
 from metaindex.errors import InputError
+from metaindex.methods.complete.parts import BY_CONCEPT, RIVALS
 from metaindex.methods.ranker.svm_solver import LANES
 from metaindex.methods.registry import BOOSTED, Recipe, method_class
 
 PROFILES = ("default", "paper")
+# The names of the second stage's methods.
+RESERVED = (*RIVALS, BY_CONCEPT)
 
 
 class Settings(BaseModel):
@@ -24,6 +27,7 @@ class Settings(BaseModel):
     methods: list[str] = Field(min_length=1)
     default: str
     options: dict[str, dict[str, Any]] = {}
+    complete: bool = False
     voting: bool = False
     boost_min_positives: int | None = Field(None, ge=1)
     repeats: int = Field(ge=1, le=20)
@@ -66,7 +70,9 @@ class Settings(BaseModel):
             add(name)
         if "candidates" in own and (self.repeats > 1 or self.folds >= LANES):
             raise InputError(f"svm and ranker need repeats = 1 and folds of at most {LANES - 1}")
-        if taken := [name for name in imports if name in own or name.startswith("vote-")]:
+        if taken := [
+            name for name in imports if name in (*own, *RESERVED) or name.startswith("vote-")
+        ]:
             raise InputError(f"--import {taken[0]}: a method already has that name")
         if self.default not in [*own, *imports]:
             raise InputError(

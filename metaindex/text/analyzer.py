@@ -22,11 +22,13 @@ from metaindex.arrays import (
 from metaindex.formats.citations.cleaning import clean_abstract, clean_title
 from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
+from metaindex.mesh.complete import CompleteVocabulary
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text import mentions
 from metaindex.text.ages import Age, find_ages
 from metaindex.text.bags import Bag, bag_of_bigrams, bag_of_entries, bag_of_tokens, join, renumber
 from metaindex.text.dictionary import Dictionary
+from metaindex.text.matcher import Matches
 from metaindex.text.term_stems import build_term_stems
 from metaindex.text.tokens import Tokens, keys_of, tokenize
 
@@ -51,6 +53,7 @@ class Analyzer:
     def build(cls, vocabulary: Vocabulary, records: pa.Table | None = None) -> "Analyzer":
         return cls(
             nest("dictionary", Dictionary.build(vocabulary, records).arrays)
+            | nest("complete", CompleteVocabulary.build(vocabulary, records).arrays)
             | nest("term_stems", build_term_stems(vocabulary))
             | {"age_headings": np.array([vocabulary.numbers.get(ui, -1) for ui in AGE_GROUPS])}
             | {"vocabulary": table_bytes(vocabulary.descriptors)}
@@ -60,11 +63,16 @@ class Analyzer:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(table_from(self.arrays["vocabulary"]))
 
+    @cached_property
+    def complete(self) -> CompleteVocabulary:
+        return CompleteVocabulary(self.vocabulary, under("complete", self.arrays))
+
     def analyze(self, citations: pa.Table) -> Arrays:
         """Everything but the lexicons' columns, which depend on the training corpus."""
         texts = texts_of(citations)
         tokens = tokenize(texts)
-        found = mentions.summarize(self.dictionary.find(tokens), tokens, self.heading_count)
+        matches = self.dictionary.matcher.find(tokens)
+        found = mentions.summarize(self.dictionary.headings_of(matches), tokens, self.heading_count)
         stated = [find_ages(f"{a} {b}") for a, b in zip(texts[::2], texts[1::2], strict=True)]
         ages = self._age_matrix(stated)
         words = bag_of_tokens(tokens, [word.lower() for word in tokens.words])
@@ -78,10 +86,18 @@ class Analyzer:
             **_packed("bigrams", bag_of_bigrams(tokens)),
             **pack("term_stems", term_stems),
             **pack("mentions", found),
+            **self._concept_mentions(matches, tokens),
             **pack("ages", ages),
             "facts": _facts(citations, tokens, stated),
             "pmid_keys": keys_of(citations["pmid"].to_pylist()),
         }
+
+    def _concept_mentions(self, matches: Matches, tokens: Tokens) -> Arrays:
+        # A model of format 1 has no concepts.
+        if "complete.concepts" not in self.arrays:
+            return {}
+        found, count = self.dictionary.concepts_of(matches), len(self.complete.concepts)
+        return pack("concepts", mentions.summarize(found, tokens, count))
 
     def _age_matrix(self, stated: Sequence[list[Age]]) -> Matrix:
         entries = {

@@ -22,13 +22,14 @@ from metaindex.arrays import (
     unpack_rows,
     with_data,
 )
+from metaindex.mesh.complete import CompleteVocabulary
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text.analyzer import Analyzer, bag_in
 from metaindex.text.bags import COUNT_MASK, TITLE_BIT, Lexicon
 
 # Each bag, and the training citations that a feature must be in. With one, it links no two.
 BAGS = {"words": 2, "features": 2, "bigrams": 8}
-MATRICES = ("term_stems", "mentions", "ages")
+MATRICES = ("term_stems", "mentions", "concepts", "ages")
 TITLE_WEIGHT, BIGRAM_WEIGHT = 3, 0.55
 
 
@@ -103,6 +104,10 @@ class Batch:
     def vocabulary(self) -> Vocabulary:
         return self.featurizer.analyzer.vocabulary
 
+    @property
+    def complete(self) -> CompleteVocabulary:
+        return self.featurizer.analyzer.complete
+
     def take(self, rows: Array) -> "Batch":
         rows = rows if self._rows is None else self._rows[rows]
         return Batch(self.featurizer, self._citations, self._arrays, rows)
@@ -131,6 +136,11 @@ class Batch:
         return pattern(self.word_counts)
 
     @cached_property
+    def bigrams(self) -> Matrix:
+        """A one for each distinct pair of adjacent stems."""
+        return pattern(self._view("bigrams"))
+
+    @cached_property
     def vectors(self) -> Matrix:
         """Unit TF-IDF vectors: stems, matched headings, age groups and source, then bigrams."""
         parts = [self._tfidf("features"), self._tfidf("bigrams") * np.float32(BIGRAM_WEIGHT)]
@@ -145,6 +155,11 @@ class Batch:
     def mentions(self) -> Matrix:
         """Dictionary matches by heading, with entries as `text.mentions` lays them out."""
         return self._view("mentions")
+
+    @cached_property
+    def concepts(self) -> Matrix:
+        """As `mentions`, by supplementary concept."""
+        return self._view("concepts")
 
     @cached_property
     def ages(self) -> Matrix:

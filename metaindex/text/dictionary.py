@@ -1,13 +1,14 @@
-"""MeSH's terms as a dictionary from phrases in text to headings."""
+"""MeSH's terms as a dictionary from phrases in text to headings and supplementary concepts."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from metaindex.arrays import Array, Arrays, nest, offsets, spans, under
 from metaindex.formats.vocabularies.mesh import SUPPLEMENTARY
+from metaindex.mesh.complete import of_class
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.text.matcher import Matches, TermMatcher
 from metaindex.text.tokens import Tokens
@@ -15,10 +16,12 @@ from metaindex.text.words import STOP_WORDS
 
 # How a phrase leads to a heading, weakest first.
 CONCEPT_TERM, ENTRY_TERM, PREFERRED_TERM = 1, 2, 3
+# A text that means `MAPT protein, human` says `MAPT`.
+GENE_PRODUCT = re.compile(r"([A-Za-z][A-Za-z0-9]{2,}) protein, .+")
 
 
 class HeadingMatches(NamedTuple):
-    """`matches` has a row for each heading that a matched phrase leads to."""
+    """`matches` has a row for each heading, or concept, that a matched phrase leads to."""
 
     matches: Matches
     heading: Array
@@ -33,31 +36,58 @@ class Dictionary:
     @classmethod
     def build(cls, vocabulary: Vocabulary, records: pa.Table | None = None) -> "Dictionary":
         """The supplementary concepts among `records` lead to the headings they are mapped to."""
-        entries = heading_terms(vocabulary)
+        to_headings, to_concepts = heading_terms(vocabulary), []
         if records is not None:
-            entries += _concept_terms(vocabulary, records)
-        entries = [entry for entry in entries if _is_distinctive(entry[0])]
-        matcher, phrases = TermMatcher.build([term for term, _, _ in entries])
-        headings = np.array([heading for _, heading, _ in entries], np.int32)
-        kinds = np.array([kind for _, _, kind in entries], np.uint8)
-        order = np.lexsort((-kinds.astype(int), headings, phrases))
-        order = order[phrases[order] >= 0]
-        pairs = phrases[order] * len(vocabulary) + headings[order]
-        order = order[np.unique(pairs, return_index=True)[1]]
-        bounds = offsets(np.bincount(phrases[order], minlength=len(matcher)))
-        arrays = {"bounds": bounds, "headings": headings[order], "kinds": kinds[order]}
-        return cls(arrays | nest("matcher", matcher.arrays))
+            concepts = of_class(records, SUPPLEMENTARY)
+            to_concepts = _concept_terms(concepts)
+            mapped = [
+                [vocabulary.numbers[ui] for ui in uis if ui in vocabulary.numbers]
+                for uis in concepts["mapped_to"].to_pylist()
+            ]
+            to_headings += [
+                (term, heading, CONCEPT_TERM)
+                for term, concept, kind in to_concepts
+                if kind != CONCEPT_TERM
+                for heading in mapped[concept]
+            ]
+        terms = dict.fromkeys(term for term, _, _ in (*to_headings, *to_concepts))
+        distinctive = list(filter(_is_distinctive, terms))
+        matcher, phrases = TermMatcher.build(distinctive)
+        phrase_of = dict(zip(distinctive, phrases.tolist(), strict=True))
+        arrays = _by_phrase(to_headings, phrase_of, len(matcher)) | nest("matcher", matcher.arrays)
+        return cls(arrays | nest("concepts", _by_phrase(to_concepts, phrase_of, len(matcher))))
 
     def find(self, tokens: Tokens) -> HeadingMatches:
-        matches = self.matcher.find(tokens)
-        bounds = self.arrays["bounds"]
-        starts, stops = bounds[matches.phrase], bounds[matches.phrase + 1]
-        entries = spans(starts, stops)
-        return HeadingMatches(
-            Matches(*(np.repeat(column, stops - starts) for column in matches)),
-            self.arrays["headings"][entries],
-            self.arrays["kinds"][entries],
-        )
+        return self.headings_of(self.matcher.find(tokens))
+
+    def headings_of(self, matches: Matches) -> HeadingMatches:
+        return _led_to(matches, self.arrays)
+
+    def concepts_of(self, matches: Matches) -> HeadingMatches:
+        """A match of a gene's symbol alone has the kind CONCEPT_TERM."""
+        return _led_to(matches, under("concepts", self.arrays))
+
+
+def _by_phrase(entries: list[tuple[str, int, int]], phrase_of: dict[str, int], size: int) -> Arrays:
+    """What each phrase leads to, each once, by its strongest kind of term."""
+    phrases = np.array([phrase_of.get(term, -1) for term, _, _ in entries], np.int64)
+    headings = np.array([heading for _, heading, _ in entries], np.int32)
+    kinds = np.array([kind for _, _, kind in entries], np.uint8)
+    order = np.lexsort((-kinds.astype(int), headings, phrases))
+    order = order[phrases[order] >= 0]
+    order = order[np.unique(phrases[order] << 32 | headings[order], return_index=True)[1]]
+    bounds = offsets(np.bincount(phrases[order], minlength=size))
+    return {"bounds": bounds, "headings": headings[order], "kinds": kinds[order]}
+
+
+def _led_to(matches: Matches, targets: Arrays) -> HeadingMatches:
+    starts, stops = targets["bounds"][matches.phrase], targets["bounds"][matches.phrase + 1]
+    entries = spans(starts, stops)
+    return HeadingMatches(
+        Matches(*(np.repeat(column, stops - starts) for column in matches)),
+        targets["headings"][entries],
+        targets["kinds"][entries],
+    )
 
 
 def heading_terms(vocabulary: Vocabulary) -> list[tuple[str, int, int]]:
@@ -72,16 +102,15 @@ def heading_terms(vocabulary: Vocabulary) -> list[tuple[str, int, int]]:
     return entries
 
 
-def _concept_terms(vocabulary: Vocabulary, records: pa.Table) -> list[tuple[str, int, int]]:
-    concepts = records.filter(pc.equal(records["record_class"], SUPPLEMENTARY))
-    columns = concepts["terms"].to_pylist(), concepts["mapped_to"].to_pylist()
-    return [
-        (term, vocabulary.numbers[ui], CONCEPT_TERM)
-        for terms, uis in zip(*columns, strict=True)
-        for ui in uis
-        if ui in vocabulary.numbers
-        for term in terms
-    ]
+def _concept_terms(concepts: pa.Table) -> list[tuple[str, int, int]]:
+    entries = []
+    columns = concepts["name"].to_pylist(), concepts["terms"].to_pylist()
+    for concept, (name, terms) in enumerate(zip(*columns, strict=True)):
+        for term in terms:
+            entries.append((term, concept, PREFERRED_TERM if term == name else ENTRY_TERM))
+            if " protein, " in term and (gene := GENE_PRODUCT.fullmatch(term)):
+                entries.append((gene[1], concept, CONCEPT_TERM))
+    return entries
 
 
 def _is_distinctive(term: str) -> bool:

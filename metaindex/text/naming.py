@@ -1,5 +1,7 @@
 """Puts one citation's features back into words, for explanations."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from metaindex.arrays import Array
@@ -7,6 +9,8 @@ from metaindex.text.ages import find_ages
 from metaindex.text.analyzer import numbered_keys, source_features, texts_of
 from metaindex.text.bags import bigrams_of
 from metaindex.text.batch import Batch
+from metaindex.text.dictionary import HeadingMatches
+from metaindex.text.matcher import Matches
 from metaindex.text.tokens import keys_of, tokenize
 
 STRONGEST_SHOWN = 6
@@ -48,9 +52,17 @@ def strongest(names: dict[int, str], columns: Array, weights: Array) -> list[str
 
 def matched_phrases(batch: Batch, heading: int) -> list[str]:
     """One line quoting each phrase that matches a term of the heading, or none."""
+    return _quoted(batch, batch.featurizer.analyzer.dictionary.headings_of, heading)
+
+
+def matched_concept(batch: Batch, concept: int) -> list[str]:
+    return _quoted(batch, batch.featurizer.analyzer.dictionary.concepts_of, concept)
+
+
+def _quoted(batch: Batch, led_to: Callable[[Matches], HeadingMatches], heading: int) -> list[str]:
     texts = texts_of(batch.citations)
     tokens = tokenize(texts)
-    found = batch.featurizer.analyzer.dictionary.find(tokens)
+    found = led_to(batch.featurizer.analyzer.dictionary.matcher.find(tokens))
     quotes: dict[str, str] = {}
     for at in np.flatnonzero(found.heading == heading):
         text, start, end, _, longest = (column[at] for column in found.matches)

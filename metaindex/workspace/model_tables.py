@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from metaindex.formats.results.arrow_types import SUBHEADINGS, TERMS
 from metaindex.workspace import tables
 from metaindex.workspace.tables import PMID, SOURCE_FILE, TEXT, TEXTS, TIME, Column, Table
 
@@ -9,6 +10,7 @@ MODEL = Column("model", TEXT, "The model's id. It exists once model_log names it
 UI = Column("ui", TEXT, "The heading's descriptor UI")
 METHOD = Column("method", TEXT, "The indexing method")
 COUNT = pa.int64()
+OUTCOME = pa.struct([(name, COUNT) for name in ("tp", "fp", "fn")])
 NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 
 FOLD_COUNTS = Table(
@@ -93,6 +95,12 @@ PREDICTIONS = Table(
         SOURCE_FILE,
         Column("text_hash", pa.int64(), "That of the text which was scored, as in citations"),
         Column("checksum", pa.int64(), "Hash of all the citation's predictions, to notice edits"),
+        Column("medline", TEXT, "With its star and subheadings: Asthma/*drug therapy"),
+        Column("major", pa.bool_(), "Whether it or a subheading is starred; null if not learned"),
+        Column("major_score", pa.float64(), "The probability of that"),
+        Column("subheadings", SUBHEADINGS, "In name order"),
+        Column("publication_types", TERMS, "The citation's, on each of its rows"),
+        Column("supplementary_concepts", TERMS, "The citation's, on each of its rows"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
     rows_a_file=50_000,
@@ -108,7 +116,7 @@ SCORINGS = Table(
         Column("citations_commit", TEXT, "A digest of that commit; a rebuilt table has another"),
         MODEL,
         Column("point", TEXT, "The operating point"),
-        Column("adjustments", TEXT, "A digest of the pins, blocks and newer MeSH; empty if none"),
+        Column("adjustments", TEXT, "A digest of overrides, controls and newer MeSH, or empty"),
         Column("uniform", pa.bool_(), "Whether all stored predictions were made in this way"),
         Column("predictions_version", COUNT, "The version of predictions that this run left"),
         Column("predictions_commit", TEXT, "A digest of that commit"),
@@ -128,6 +136,10 @@ AUDITS = Table(
         Column("tp", COUNT, "Those that the indexers chose too"),
         Column("fp", COUNT, "Those that they did not"),
         Column("fn", COUNT, "The indexers' headings that were not predicted"),
+        Column("subheadings", OUTCOME, "Of heading/subheading pairs; null if a side lacks them"),
+        Column("major_topics", OUTCOME, "Likewise, of starred headings"),
+        Column("publication_types", OUTCOME, "Likewise, of the types that a text can show"),
+        Column("supplementary_concepts", OUTCOME, "Likewise"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from metaindex.formats.citations.indexing import OWN_ID_NOTE
 from metaindex.formats.citations.record import is_pmid
 from metaindex.formats.io.values import as_detail, as_pmid, as_text
 
@@ -22,6 +23,8 @@ def is_from_medline(values: Mapping[str, object]) -> bool:
 def identify(values: Mapping[str, object]) -> tuple[str, bool]:
     """The record's id, which is empty if it has none, and whether that is declared a PMID."""
     given = as_text(values.get("pmid"))
+    if given and OWN_ID_NOTE in as_detail(values.get("notes")):
+        return given, False
     if given and is_pmid(pmid := as_pmid(given)):
         return pmid, True
     own = as_text(values.get("id"))

@@ -7,7 +7,7 @@ import orjson
 
 from metaindex.formats.io.source import Source
 from metaindex.formats.io.tables import Layout, Row
-from metaindex.formats.results.suggestions import Heading, Suggestion, rounded
+from metaindex.formats.results.suggestions import Heading, Suggestion, Term, rounded
 
 OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
@@ -33,8 +33,11 @@ def write_jsonl(suggestions: Iterable[Suggestion], out: IO[bytes]) -> None:
 
 
 def as_json(suggestion: Suggestion) -> dict[str, object]:
-    citation, headings, review, why_not = suggestion
+    citation, headings, review, why_not, types, concepts = suggestion
     record: dict[str, object] = {"id": citation.pmid, "headings": list(map(_heading, headings))}
+    if types is not None and concepts is not None:
+        record["publication_types"] = list(map(_term, types))
+        record["supplementary_concepts"] = list(map(_term, concepts))
     if citation.problem:
         record |= {"problem": citation.problem, "line": citation.line}
     if citation.deleted:
@@ -44,22 +47,38 @@ def as_json(suggestion: Suggestion) -> dict[str, object]:
         record["doubts"] = list(map(_heading, review.doubts))
         if review.unknown:
             record["unknown_headings"] = review.unknown
+        if types is not None:
+            record["would_add_terms"] = list(map(_term, review.would_add_terms))
+            record["doubted_terms"] = list(map(_term, review.doubted_terms))
     if why_not:
         record["why_not"] = [_heading(heading) | {"answer": answer} for heading, answer in why_not]
     return record
 
 
 def _heading(heading: Heading) -> dict[str, object]:
-    ui, name, score, method, explanation, _ = heading
+    ui, name, score, method, explanation, _, major, major_score, subheadings = heading
     record: dict[str, object] = {
         "ui": ui,
         "name": name,
         "score": rounded(score),
         "method": method,
     }
+    if subheadings is not None:
+        record["major"] = major
+        record["major_score"] = None if major_score is None else rounded(major_score)
+        record["subheadings"] = [_term(term) | {"major": term.major} for term in subheadings]
     if explanation:
         precision = explanation.precision
         record["explanation"] = explanation._asdict() | {
             "precision": None if precision is None else rounded(precision)
         }
+    return record
+
+
+def _term(term: Term) -> dict[str, object]:
+    record: dict[str, object] = {"ui": term.ui, "name": term.name, "score": rounded(term.score)}
+    if term.kind:
+        record["kind"] = term.kind
+    if term.evidence:
+        record["evidence"] = term.evidence
     return record

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import date
 from typing import IO
 
+from metaindex.formats.citations.indexing import OWN_ID_NOTE
 from metaindex.formats.citations.record import (
     AUTOMATED,
     CURATED,
@@ -130,7 +131,7 @@ def _citation(record: Element) -> Citation:
         names,
         identity.version,
         identity.line,
-        declares_pmid=identity.declares_pmid,
+        declares_pmid=identity.declares_pmid and text_of(parts.get("GeneralNote")) != OWN_ID_NOTE,
         medline_headings=medline_headings,
         publication_types=types,
         chemicals=chemicals,

@@ -6,11 +6,12 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from metaindex.formats.results.suggestions import Heading, Suggestion
+from metaindex.formats.results.suggestions import Heading, Suggestion, evidence_of
 
 # A file's text must not move the cursor or retitle the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 WIDEST = 110
+WIDEST_NAME = 70
 INDENT = " " * 9
 
 
@@ -24,7 +25,7 @@ def write_listing(suggestions: Iterable[Suggestion], out: TextIO) -> None:
 
 
 def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
-    citation, headings, review, why_not = suggestion
+    citation, headings, review, why_not, types, concepts = suggestion
     opening = f"{citation.pmid}  {citation.title or citation.abstract}"
     room = max(width, len(citation.pmid) + 30)
     yield opening if len(opening) <= room else f"{opening[: room - 3]}..."
@@ -33,7 +34,13 @@ def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
         return
     asked = [heading for heading, _ in why_not]
     listed = [*headings, *(review.doubts if review else ()), *asked]
-    name_width = max([len("Heading"), *(len(heading.name) for heading in listed)])
+    others = {"Publication types": types, "Supplementary concepts": concepts}
+    if review:
+        others |= {"Would also add": review.would_add_terms, "Also doubts": review.doubted_terms}
+    terms = [*(types or ()), *(concepts or ())]
+    names = [*(heading.medline for heading in listed), *(term.name for term in terms)]
+    # A long run of subheadings pushes its own line out, and not the others.
+    name_width = max(len(name) for name in ("Heading", *names) if len(name) <= WIDEST_NAME)
     ui_width = max([len("UI"), *(len(heading.ui) for heading in listed)])
 
     def row(score: str, name: str, ui: str, method: str) -> str:
@@ -41,11 +48,14 @@ def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
 
     def rows(group: Sequence[Heading], answer: str = "") -> Iterator[str]:
         for heading in group:
-            yield row(f"{heading.score:.2f}", heading.name, heading.ui, heading.method)
-            for line in filter(None, [answer, *_reasons(heading)]):
-                yield from textwrap.wrap(
-                    line, width, initial_indent=f"{INDENT}- ", subsequent_indent=f"{INDENT}  "
-                )
+            yield row(f"{heading.score:.2f}", heading.medline, heading.ui, heading.method)
+            yield from points([answer, *_reasons(heading)])
+
+    def points(lines: Sequence[str]) -> Iterator[str]:
+        for line in filter(None, lines):
+            yield from textwrap.wrap(
+                line, width, initial_indent=f"{INDENT}- ", subsequent_indent=f"{INDENT}  "
+            )
 
     yield row("Score", "Heading", "UI", "Method") if listed else "  No headings"
     if review:
@@ -58,6 +68,11 @@ def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
             yield f"  Not in the vocabulary: {'; '.join(review.unknown)}"
     else:
         yield from rows(headings)
+    for title, own in others.items():
+        yield from [f"  {title}:"] if own else ()
+        for term in own or ():
+            yield row(f"{term.score:.2f}", term.name, term.ui, "")
+            yield from points(term.evidence)
     if why_not:
         yield "  Why not:"
     for heading, answer in why_not:
@@ -69,4 +84,4 @@ def _reasons(heading: Heading) -> list[str]:
         return []
     known = why.precision is not None
     precision = f" Its cross-validated precision here is {why.precision:.2f}." if known else ""
-    return [*why.evidence, why.reason + precision]
+    return [*why.evidence, why.reason + precision, *evidence_of(heading.subheadings)]

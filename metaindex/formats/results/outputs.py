@@ -11,11 +11,24 @@ from metaindex.formats.io.atomic import write_atomically
 from metaindex.formats.results.heading_rows import columns, heading_rows
 from metaindex.formats.results.suggestions import Suggestion
 
-FORMATS = ("table", "jsonl", "csv", "tsv", "xlsx", "ris", "bioasq", "mti")
+FORMATS = (
+    "table",
+    "jsonl",
+    "csv",
+    "tsv",
+    "xlsx",
+    "ris",
+    "bioasq",
+    "mti",
+    "pubmed",
+    "nbib",
+    "marcxml",
+)
 BY_ENDING = {f".{name}": name for name in FORMATS} | {
     ".json": "bioasq",
     ".ndjson": "jsonl",
     ".txt": "table",
+    ".xml": "pubmed",
 }
 
 
@@ -101,3 +114,15 @@ def write_stream(
             from metaindex.formats.results.mti import write_mti
 
             write_mti(suggestions, text)
+        case "pubmed":
+            from metaindex.formats.results.pubmed_xml import write_pubmed_xml
+
+            write_pubmed_xml(suggestions, out)
+        case "nbib":
+            from metaindex.formats.results.nbib import write_nbib
+
+            write_nbib(suggestions, text)
+        case "marcxml":
+            from metaindex.formats.results.marcxml import write_marcxml
+
+            write_marcxml(suggestions, out)

@@ -14,11 +14,13 @@ PAGE_RANGE = re.compile(r"(\w+) ?[-\u2013]+ ?(\w+)")
 
 def write_ris(suggestions: Iterable[Suggestion], out: TextIO) -> None:
     """A note lists the added keywords, so that nobody takes them for an indexer's work."""
-    for citation, headings, *_ in suggestions:
+    for citation, headings, _, _, types, concepts in suggestions:
         original = citation.original or Original()
         text = original.ris.rstrip("\n") or _new_record(citation, original)
         present = _present_keywords(text)
-        added = [heading.name for heading in headings if heading.name.lower() not in present]
+        added = [heading.medline for heading in headings if heading.name.lower() not in present]
+        terms = (*(concepts or ()), *(types or ()))
+        added += [term.name for term in terms if term.name.lower() not in present]
         lines = [text, *(f"KW  - {name}" for name in added)]
         if added:
             lines.append(f"N1  - {ADDED_NOTE}{'; '.join(added)}")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from metaindex.formats.citations.record import Citation
 
 SCORE_STEPS = 10_000
+CHEMICAL = "Chemical"
 
 
 class Explanation(NamedTuple):
@@ -21,6 +22,20 @@ class Explanation(NamedTuple):
     related_path: bool = False
 
 
+class Term(NamedTuple):
+    """A subheading, a publication type or a supplementary concept."""
+
+    ui: str
+    name: str
+    score: float
+    # Whether a subheading carries its heading's star.
+    major: bool = False
+    # Of a concept: CHEMICAL, Disease, Protocol, Organism, Anatomy or Population.
+    # In a review: subheadings, major_topics, publication_types or supplementary_concepts.
+    kind: str = ""
+    evidence: Sequence[str] = ()
+
+
 class Heading(NamedTuple):
     ui: str
     name: str
@@ -28,6 +43,21 @@ class Heading(NamedTuple):
     method: str
     explanation: Explanation | None = None
     check_tag: bool = False
+    # Whether it or one of its subheadings is starred, and the chance of that. Each of these three
+    # is None from a model that has not learned it.
+    major: bool | None = None
+    major_score: float | None = None
+    subheadings: Sequence[Term] | None = None
+
+    @property
+    def has_own_star(self) -> bool:
+        return bool(self.major and not self.subheadings)
+
+    @property
+    def medline(self) -> str:
+        """As MEDLINE writes it: `Asthma/*drug therapy`."""
+        subheadings = (f"/{'*' * term.major}{term.name}" for term in self.subheadings or ())
+        return "".join(["*" * self.has_own_star, self.name, *subheadings])
 
 
 class Review(NamedTuple):
@@ -37,6 +67,9 @@ class Review(NamedTuple):
     doubts: Sequence[Heading] = ()
     # The record's own headings that the vocabulary lacks.
     unknown: Sequence[str] = ()
+    # The same for subheadings, stars, types and concepts, where the record has its own.
+    would_add_terms: Sequence[Term] = ()
+    doubted_terms: Sequence[Term] = ()
 
 
 class WhyNot(NamedTuple):
@@ -51,8 +84,18 @@ class Suggestion(NamedTuple):
     headings: Sequence[Heading] = ()
     review: Review | None = None
     why_not: Sequence[WhyNot] = ()
+    # None from a model of main headings only.
+    publication_types: Sequence[Term] | None = None
+    supplementary_concepts: Sequence[Term] | None = None
 
 
 def rounded(score: float) -> float:
     """To four decimals, several times faster than `round(score, 4)`."""
     return (float(score) * SCORE_STEPS + 0.5) // 1 / SCORE_STEPS
+
+
+def evidence_of(terms: Sequence[Term] | None) -> list[str]:
+    """A line for each term that has evidence."""
+    return [
+        f"{t.name}, at {t.score:.2f}: {'. '.join(t.evidence)}" for t in terms or () if t.evidence
+    ]

@@ -114,6 +114,7 @@ class Candidates(Method):
         return {
             **decisions(self.assign({}, _as_scores(evidence.pairs)), rows),
             "citations": rows,
+            **nest("neighbours", neighbours._asdict()),
             **nest("of_pairs", evidence.of_pairs.save()),
             **nest("of_citations", evidence.of_citations.save()),
             "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus),

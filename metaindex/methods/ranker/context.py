@@ -25,8 +25,7 @@ COMMONEST = 16
 
 def heading_structure(corpus: Corpus) -> Arrays:
     tree = Tree(corpus.vocabulary)
-    categories = [places[0][:3] if places else "" for places in tree.places]
-    groups = np.unique(categories, return_inverse=True)[1]
+    groups = tree.categories.copy()
     by_frequency = np.argsort(-corpus.positives, kind="stable")
     own = by_frequency[:MOST_OWN_GROUPS]
     own = own[corpus.positives[own] >= OWN_GROUP_POSITIVES]

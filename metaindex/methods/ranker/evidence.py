@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaindex.arrays import Array, Arrays, Matrix, keep_entries, pack, pattern, unpack, with_data
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    keep_entries,
+    pack,
+    pattern,
+    row_numbers,
+    unpack,
+    with_data,
+)
 from metaindex.methods.kernels.heaps import highest_in_rows
 from metaindex.methods.neighbours import Neighbours
 from metaindex.methods.ranker.coverage import coverage, covered_headings
@@ -23,6 +33,13 @@ class Evidence(NamedTuple):
     pairs: Matrix
     of_pairs: Inputs
     of_citations: Inputs
+
+    def take(self, chosen: Array) -> "Evidence":
+        """`chosen` is a mask of the citations."""
+        of_pairs = self.of_pairs.take(chosen[row_numbers(self.pairs.indptr)])
+        return Evidence(
+            self.pairs[np.flatnonzero(chosen)], of_pairs, self.of_citations.take(chosen)
+        )
 
     def is_associated(self) -> Array:
         """Whether the citation's words alone speak for each pair."""

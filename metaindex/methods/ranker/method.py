@@ -85,10 +85,10 @@ class Ranker(SharedFoldsMethod):
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
-        return held_out_above(corpus, _cutoffs(corpus)[BALANCED], headings)
+        return held_out_above(corpus, fitted_cutoffs(corpus)[BALANCED], headings)
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
-        model = nest("structure", _structure(corpus)) | nest("cutoffs", _cutoffs(corpus))
+        model = nest("structure", _structure(corpus)) | nest("cutoffs", fitted_cutoffs(corpus))
         return model | corpus.store.results(FINAL)[0]
 
     def _train(self, halves: tuple[int, ...], corpus: FoldedCorpus) -> Arrays:
@@ -121,7 +121,7 @@ class Ranker(SharedFoldsMethod):
 def held_out_above(corpus: FoldedCorpus, cutoffs: Array, headings: Array) -> Matrix:
     assigned = (
         decisions(keep_entries(scores, scores.data >= cutoffs[scores.indices]), rows)
-        for scores, rows in _held_out_parts(corpus)
+        for scores, rows in held_out_parts(corpus)
     )
     return joined(assigned, headings, corpus)
 
@@ -181,13 +181,11 @@ def _part_inputs(
     corpus: FoldedCorpus, number: int, part: Arrays, masks: Sequence[Array]
 ) -> Iterator[tuple[Array, Matrix, Inputs]]:
     """For each mask of a part's citations: their rows, candidates and first inputs."""
-    pairs, of_pairs, of_citations = evidence_in(part)
-    svm = held_out_scores(corpus, number, pairs)
+    whole = evidence_in(part)
+    svm = held_out_scores(corpus, number, whole.pairs)
     for chosen in masks:
-        kept = chosen[row_numbers(pairs.indptr)]
-        own_pairs = pairs[np.flatnonzero(chosen)]
-        evidence = Evidence(own_pairs, of_pairs.take(kept), of_citations.take(chosen))
-        yield part["citations"][chosen], own_pairs, _first_inputs(evidence, svm[kept])
+        evidence, kept = whole.take(chosen), chosen[row_numbers(whole.pairs.indptr)]
+        yield part["citations"][chosen], evidence.pairs, _first_inputs(evidence, svm[kept])
 
 
 def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
@@ -203,17 +201,17 @@ def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
     return result
 
 
-def _held_out_parts(corpus: FoldedCorpus) -> Iterator[tuple[Matrix, Array]]:
+def held_out_parts(corpus: FoldedCorpus) -> Iterator[tuple[Matrix, Array]]:
     for result in corpus.store.results(SCORES):
         for name, rows in result.items():
             if name.endswith(".rows"):
                 yield unpack(name.removesuffix(".rows"), result), rows
 
 
-def _cutoffs(corpus: FoldedCorpus) -> Arrays:
+def fitted_cutoffs(corpus: FoldedCorpus) -> Arrays:
     def fit() -> Arrays:
         parts = []
-        for scores, rows in _held_out_parts(corpus):
+        for scores, rows in held_out_parts(corpus):
             recent = np.flatnonzero(rows >= corpus.window_start)
             parts.append((scores[recent], corpus.labels[rows[recent]]))
         return fit_cutoffs(parts, corpus.positives, corpus.vocabulary.check_tags)

@@ -7,9 +7,9 @@ from metaindex.methods.ranker.pairs import values_at
 
 # The name of the one method that has operating points.
 RANKER = "ranker"
-BALANCED = "balanced"
+BALANCED, BROAD = "balanced", "broad"
 # Each point has the cut-off of best F at its beta.
-BETAS = {"precise": 0.5, BALANCED: 1.0, "broad": 2.0}
+BETAS = {"precise": 0.5, BALANCED: 1.0, BROAD: 2.0}
 STEPS = 200
 # A rare heading tells a searcher more than a common one, so its cut-off is lower by this factor.
 RARE_FACTOR, RARE_POSITIVES, COMMON_POSITIVES = 0.85, 3, 100
@@ -24,14 +24,14 @@ def fit_cutoffs(parts: HeldOut, positives: Array, check_tags: Array) -> Arrays:
     """
     limits = np.log1p([RARE_POSITIVES, COMMON_POSITIVES])
     factors = np.interp(np.log1p(positives), limits, [RARE_FACTOR, 1]).astype(np.float32)
-    cutoffs = np.outer(_best_cutoffs(parts, factors), factors)
+    cutoffs = np.outer(best_cutoffs(parts, factors), factors)
     tagged = [(keep_columns(s, check_tags), keep_columns(y, check_tags)) for s, y in parts]
     if any(labels.nnz for _, labels in tagged):
-        cutoffs[:, check_tags] = _best_cutoffs(tagged, np.ones_like(factors))[:, None]
+        cutoffs[:, check_tags] = best_cutoffs(tagged, np.ones_like(factors))[:, None]
     return dict(zip(BETAS, cutoffs.astype(np.float32), strict=True))
 
 
-def _best_cutoffs(parts: HeldOut, factors: Array) -> Array:
+def best_cutoffs(parts: HeldOut, factors: Array) -> Array:
     counts = np.zeros(2 * STEPS, np.int64)
     for scores, labels in parts:
         steps = np.minimum(scores.data / factors[scores.indices] * STEPS, STEPS - 1).astype(int)

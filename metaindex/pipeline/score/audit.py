@@ -2,13 +2,38 @@
 
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
+from metaindex.mesh.complete import CONCEPTS, MAJOR_TOPICS, PARTS, SUBHEADINGS, TYPES
+from metaindex.mesh.publication_types import PUBLICATION_TYPES
 from metaindex.model.indexer import Indexer
 from metaindex.pipeline.spark.tables import append, read
 from metaindex.workspace.model_tables import AUDITS, PREDICTIONS
 from metaindex.workspace.workspace import Workspace
+
+STARRED = "filter(medline_headings, h -> contains(h, '*'))"
+# For each part, the names that were predicted and the indexers' own. Null where either is unknown.
+NAMED = {
+    SUBHEADINGS: (
+        "flatten(transform(p, h -> transform(h.subheadings, s -> h.name || '/' || s.name)))",
+        "flatten(transform(transform(medline_headings, h -> split(replace(h, '*'), '/')),"
+        " h -> transform(slice(h, 2, size(h)), s -> h[0] || '/' || s)))",
+    ),
+    MAJOR_TOPICS: (
+        "if(get(p, 0).major IS NULL, NULL, filter(p, h -> h.major).name)",
+        f"transform(nullif({STARRED}, array()), h -> split_part(replace(h, '*'), '/', 1))",
+    ),
+    TYPES: (
+        "get(p, 0).publication_types.name",
+        f"array_intersect(publication_types, array{tuple(t.name for t in PUBLICATION_TYPES)})",
+    ),
+    # A chemical that is a descriptor is among the headings too.
+    CONCEPTS: (
+        "get(p, 0).supplementary_concepts.name",
+        "array_except(chemicals || coalesce(supplementary_concepts, array()), heading_names)",
+    ),
+}
 
 
 def audit(
@@ -21,7 +46,7 @@ def audit(
         # A run that crashed may have judged some, and then replaced their predictions.
         indexed = indexed.join(read(workspace, AUDITS).where(since), "pmid", "left_anti")
     stored = predictions.groupBy("pmid").agg(
-        sql.min("model").alias("model"), sql.collect_list(sql.struct("ui", "name")).alias("p")
+        sql.min("model").alias("model"), sql.collect_list(sql.struct("*")).alias("p")
     )
     gold = sql.expr(
         "array_distinct(zip_with(heading_uis, heading_names,"
@@ -47,9 +72,29 @@ def audit(
             "tp",
             sql.expr("size(p) - tp AS fp"),
             sql.expr("size(gold) - tp AS fn"),
+            *(_outcome(*NAMED[part]).alias(part) for part in PARTS),
         )
     )
     append(workspace, AUDITS, rows.repartition(1))
     sums = [f"coalesce(sum({name}), 0) AS audit_{name}" for name in ("tp", "fp", "fn")]
+    sums += [
+        f"coalesce(sum({part}.{name}), 0) AS audit_{part}_{name}"
+        for part in indexer.manifest.get("complete", ())
+        for name in ("tp", "fp", "fn")
+    ]
     judged = read(workspace, AUDITS).where(since)
     return judged.selectExpr("count(*) AS audited", *sums).collect()[0].asDict()
+
+
+def _outcome(predicted: str, gold: str) -> Column:
+    given, wanted = sql.expr(predicted), sql.expr(gold)
+    sets = (
+        sql.array_intersect(given, wanted),
+        sql.array_except(given, wanted),
+        sql.array_except(wanted, given),
+    )
+    counts = (
+        sql.size(own).cast("long").alias(name)
+        for own, name in zip(sets, ("tp", "fp", "fn"), strict=True)
+    )
+    return sql.when(given.isNotNull() & wanted.isNotNull(), sql.struct(*counts))

@@ -1,4 +1,4 @@
-"""Adds a headings column to any Spark DataFrame, lazily."""
+"""Adds columns of indexing to any Spark DataFrame, lazily."""
 
 import uuid
 from collections.abc import Mapping
@@ -10,7 +10,9 @@ from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_type
 
 from metaindex.formats.citations.record import BATCH_SIZE
-from metaindex.model.columns import HEADINGS, headings_column
+from metaindex.formats.results.arrow_types import INDEXING
+from metaindex.model.columns import indexing_column
+from metaindex.model.controls import Controls
 from metaindex.model.file import ModelFile, save_model
 from metaindex.model.indexer import Indexer
 from metaindex.pipeline.score.apply import shipped_model
@@ -28,19 +30,20 @@ def private_copy(indexer: Indexer) -> Path:
     return path
 
 
-def with_headings(
-    frame: DataFrame, model_file: Path, columns: Mapping[str, str], output: str, point: str
-) -> DataFrame:
+def with_indexing(
+    frame: DataFrame, model_file: Path, columns: Mapping[str, str], outputs: Mapping[str, str],
+    point: str, controls: Controls,
+) -> DataFrame:  # fmt: skip
     """Only the columns that the model reads go to Python, so the others may be of any type."""
     load, names = shipped_model(model_file), list(columns)
 
-    def headings(*arrays: pa.Array) -> pa.Array:
-        fields, indexer = pa.table(list(arrays), names), load()
+    def indexing(*arrays: pa.Array) -> pa.Array:
+        fields, indexer = pa.table(list(arrays), names), load().with_controls(controls)
         starts = range(0, max(len(fields), 1), BATCH_SIZE)
-        parts = [headings_column(indexer, fields.slice(at, BATCH_SIZE), point) for at in starts]
+        parts = [indexing_column(indexer, fields.slice(at, BATCH_SIZE), point) for at in starts]
         return pa.concat_arrays(parts)
 
     quoted = ["`{}`".format(column.replace("`", "``")) for column in columns.values()]
     # PySpark's stubs ask for the function's kind, which it reads from the annotations.
-    function = sql.arrow_udf(headings, from_arrow_type(HEADINGS))  # type: ignore[call-overload]
-    return frame.withColumn(output, function(*quoted))
+    found = sql.arrow_udf(indexing, from_arrow_type(INDEXING))(*quoted)  # type: ignore[call-overload]
+    return frame.withColumns({name: found[field] for field, name in outputs.items()})

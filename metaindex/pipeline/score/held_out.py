@@ -34,7 +34,10 @@ def evaluate_held_out(
     kinds = () if all_indexing else tallier.indexer.manifest["settings"]["indexing"]
     options = tallier.point, tallier.include_trained
     load = shipped_model(model_file, imports)
-    total = _tally(workspace, "Evaluating", kinds, lambda: Tallier(load(), *options))
+    controls = tallier.indexer.sieve.controls
+    total = _tally(
+        workspace, "Evaluating", kinds, lambda: Tallier(load().with_controls(controls), *options)
+    )
     if not total.counts:
         raise WorkspaceError(
             "the workspace has no indexed citations that the model did not learn from;"

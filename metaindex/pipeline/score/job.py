@@ -9,6 +9,7 @@ from typing import Any
 
 from metaindex.errors import WorkspaceError
 from metaindex.methods.ranker.operating_points import BALANCED, RANKER
+from metaindex.model.controls import NO_CONTROLS, Controls
 from metaindex.model.inputs import read_imports
 from metaindex.pipeline.runs import job, scratch_folder
 from metaindex.pipeline.score.audit import audit
@@ -49,6 +50,7 @@ def score(
     everything: bool = False,
     point: str | None = None,
     imports: Sequence[str] = (),
+    controls: Controls = NO_CONTROLS,
 ) -> ScoreSummary:
     """Scores the citations that are new or whose text changed since the last run, or all.
 
@@ -57,7 +59,8 @@ def score(
     with job(workspace, "score") as run, scratch_folder(workspace) as scratch:
         indexer, path = open_stored(workspace)
         imported = read_imports(imports, indexer.vocabulary)
-        opened = Opened(indexer.with_imports(imported), path, imported)
+        indexer = indexer.with_imports(imported).with_controls(controls)
+        opened = Opened(indexer, path, imported)
         last = last_scoring(workspace)
         point = point or (last["point"] if last and indexer.default == RANKER else BALANCED)
         indexer.check_point(point)
@@ -65,7 +68,7 @@ def score(
             raise WorkspaceError(f"{workspace}: has no citations; `metaindex ingest` some")
         run.model = indexer.manifest["id"]
         run.inputs += [f"{CITATIONS.name}@{version}", *imports]
-        adjustments = indexer.manifest.get("adjustments", {}).get("digest", "")
+        adjustments = indexer.manifest.get("adjustments", {}).get("digest", "") + controls.digest()
         way = {"model": run.model, "point": point, "adjustments": adjustments}
         summary = ScoreSummary(indexer.manifest["id"], point)
         is_first = not (last and workspace.has(PREDICTIONS))

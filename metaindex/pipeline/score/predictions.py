@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from metaindex.model.columns import HEADINGS, headings_column
+from metaindex.formats.results.arrow_types import INDEXING
+from metaindex.model.columns import indexing_column
 from metaindex.pipeline.score.apply import map_citations, shipped_model
 from metaindex.pipeline.spark import tables
 from metaindex.workspace.model_tables import PREDICTIONS
@@ -19,11 +20,11 @@ SCORED = pa.schema(
     [
         *map(PREDICTIONS.arrow_schema.field, TRACED),
         ("has_abstract", pa.bool_()),
-        ("headings", HEADINGS),
+        *INDEXING,
     ]
 )
 # The columns of `predictions` that its checksum covers.
-CHECKED = ("ui", "name", "score", "method")
+CHECKED = ("ui", "name", "score", "method", "medline")
 # A citation's row with no UI deletes its headings that were not assigned again. Were `ui` tested
 # for equality, the join would scatter each citation's rows over many files.
 MATCHES = (
@@ -35,10 +36,13 @@ MATCHES = (
 def predict(opened: Opened, point: str, citations: DataFrame, count: int) -> DataFrame:
     """A row for each citation, laid out as SCORED."""
     load = shipped_model(opened.path, opened.imports)
+    controls = opened.indexer.sieve.controls
 
     def work(batches: Iterator[pa.Table]) -> Iterator[pa.RecordBatch]:
+        indexer = load().with_controls(controls)
         for batch in batches:
-            found = [pc.not_equal(batch["abstract"], ""), headings_column(load(), batch, point)]
+            indexing = indexing_column(indexer, batch, point).flatten()
+            found = [pc.not_equal(batch["abstract"], ""), *indexing]
             yield from pa.table([*batch.select(TRACED).columns, *found], schema=SCORED).to_batches()
 
     return map_citations(citations, count, work, SCORED)
@@ -55,7 +59,7 @@ def write_predictions(
 ) -> None:
     """Replaces those of the `stale` PMIDs, or with None all, in one commit."""
     rows = scored.withColumn("checksum", checksum(sql.col("headings")))
-    rows = rows.select(*TRACED, "checksum", sql.lit(model).alias("model"), sql.inline("headings"))
+    rows = rows.select("*", sql.lit(model).alias("model"), sql.inline("headings"))
     rows, stored = rows.select(PREDICTIONS.names), tables.read(workspace, PREDICTIONS)
     if stale is None and set(stored.columns) == set(PREDICTIONS.names):
         tables.replace(workspace, PREDICTIONS, rows)

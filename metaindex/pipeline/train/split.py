@@ -7,10 +7,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.errors import WorkspaceError
+from metaindex.mesh.complete import LABEL_FIELDS
 from metaindex.workspace.tables import CONTENT
 
 FIELDS = ("pmid", "title", "abstract", "journal", "affiliation", "date")
-LABELS = ("heading_uis", "heading_names")
+LABELS = ("heading_uis", "heading_names", *LABEL_FIELDS)
 # OLDMEDLINE's headings were mapped by machine from older lists. Other formats give no status.
 INDEXED_STATUSES = ("", "MEDLINE", "COMPLETED")
 

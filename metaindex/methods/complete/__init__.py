@@ -1,0 +1,1 @@
+"""The second stage: subheadings, major topics, publication types and supplementary concepts."""

@@ -1,0 +1,1 @@
+"""Applies, explains and measures the second stage."""

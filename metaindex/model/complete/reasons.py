@@ -1,0 +1,125 @@
+"""For subheadings, stars, types and concepts: the evidence, and a review of a record's own."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from metaindex.arrays import Matrix, keep_entries, unpack, with_data
+from metaindex.formats.results.suggestions import Heading, Suggestion, Term
+from metaindex.mesh.complete import CONCEPTS, MAJOR_TOPICS, SUBHEADINGS, TYPES, owners_of
+from metaindex.mesh.publication_types import PUBLICATION_TYPES
+from metaindex.methods.complete.scene import Scene
+from metaindex.methods.ranker.pairs import values_at
+from metaindex.model.complete.completer import Completer
+from metaindex.model.predictions import Predictions
+from metaindex.text.naming import feature_names, matched_concept, strongest, word_names
+
+
+class Reasons:
+    """Lines of evidence about the one citation of a scene."""
+
+    def __init__(self, completer: Completer, scene: Scene) -> None:
+        self.completer, self.scene, self.batch = completer, scene, scene.batch
+        self.count = len(completer.complete.subheadings)
+        self.feature_names = feature_names(self.batch)
+
+    def added_to(self, suggestion: Suggestion) -> Suggestion:
+        """The citation's suggestion, with evidence for everything but its main headings."""
+        return suggestion._replace(
+            headings=list(map(self._qualified, suggestion.headings)),
+            publication_types=self._with(suggestion.publication_types, TYPES, self._of_type),
+            supplementary_concepts=self._with(
+                suggestion.supplementary_concepts, CONCEPTS, self._of_concept
+            ),
+        )
+
+    def _qualified(self, heading: Heading) -> Heading:
+        number, why = self.batch.vocabulary.numbers[heading.ui], heading.explanation
+        if heading.major and why:
+            lines = self._usual(MAJOR_TOPICS, number, 0) + self._votes(MAJOR_TOPICS, number)
+            star = f"A major topic, at {heading.major_score:.2f}. {'. '.join(lines)}"
+            why = why._replace(evidence=[*why.evidence, star])
+        subheadings = self._with(heading.subheadings, SUBHEADINGS, partial(self._of_pair, number))
+        return heading._replace(explanation=why, subheadings=subheadings)
+
+    def _with(
+        self, terms: Sequence[Term] | None, part: str, evidence: Callable[[int], list[str]]
+    ) -> list[Term]:
+        uis = self.completer.complete.table_of(part)["ui"]
+        return [t._replace(evidence=evidence(pc.index(uis, t.ui).as_py())) for t in terms or ()]
+
+    def _of_pair(self, heading: int, subheading: int) -> list[str]:
+        family = int(self.scene.shared["families"][heading])
+        model = len(PUBLICATION_TYPES) + family * self.count + subheading
+        lines = self._strongest(model, self.batch.vectors, 0, self.feature_names)
+        lines += self._usual(SUBHEADINGS, heading, subheading)
+        return lines + self._votes(SUBHEADINGS, heading * self.count + subheading)
+
+    def _of_type(self, number: int) -> list[str]:
+        start, names = self.batch.vectors.shape[1], word_names(self.batch)
+        return self._strongest(number, self.batch.words, start, names) + self._votes(TYPES, number)
+
+    def _of_concept(self, number: int) -> list[str]:
+        names, mapped = self.batch.vocabulary.names, self.completer.complete.mapped[[number]]
+        lines = matched_concept(self.batch, number) + self._votes(CONCEPTS, number)
+        return [*lines, f"Mapped to {'; '.join(names[at] for at in mapped.indices) or 'nothing'}"]
+
+    def _strongest(
+        self, model: int, features: Matrix, start: int, names: dict[int, str]
+    ) -> list[str]:
+        weights = self.completer.weights[start + features.indices][:, [model]].toarray().ravel()
+        return strongest(names, features.indices, weights * features.data)
+
+    def _usual(self, part: str, heading: int, column: int) -> list[str]:
+        rate = (self.scene.rates[f"{part}.own"][heading, column] / 255) ** 2
+        uses = int(self.scene.rates[f"{part}.uses"][heading])
+        return [f"Usual for the heading and its branch: {rate:.0%}, from {uses:,} uses of it"]
+
+    def _votes(self, part: str, column: int) -> list[str]:
+        voters = self.scene.voters(part)
+        rows = voters.indices[voters.data > 0]
+        votes = int((unpack(part, self.scene.shared)[rows].indices == column).sum())
+        return [f"{votes} of the {len(rows)} most similar, fully indexed citations have it"]
+
+
+def differences(
+    completer: Completer, predictions: Predictions, citations: pa.Table
+) -> tuple[list[list[Term]], list[list[Term]]]:
+    """For each citation, what the model would add to the parts that it has, and what it doubts.
+
+    Subheadings and stars are compared only on the headings that both have.
+    """
+    complete = completer.complete
+    headings, labels = complete.vocabulary.labels(citations)[0], complete.labels(citations)
+    agreed = keep_entries(headings, values_at(headings, predictions.scores) > 0)
+    found: tuple[list[list[Term]], ...] = tuple([[] for _ in agreed.indptr[1:]] for _ in range(2))
+    for part, assigned in predictions.parts.items():
+        own, is_labelled = labels[part]
+        own = with_data(own, values_at(own, predictions.chances[part]))
+        for by_row, items, others in zip(
+            found, (assigned, own), (labels[part][0], assigned), strict=True
+        ):
+            kept = values_at(items, others) == 0
+            if part in (SUBHEADINGS, MAJOR_TOPICS):
+                kept &= values_at(owners_of(items, agreed.shape[1]), agreed)
+            listed = keep_entries(items, kept).tocoo()
+            for row, column, score in zip(*listed.coords, listed.data.tolist(), strict=True):
+                if is_labelled[row]:
+                    by_row[row].append(Term(*_named(completer, part, column), score, kind=part))
+    return found[0], found[1]
+
+
+def _named(completer: Completer, part: str, column: int) -> tuple[str, str]:
+    """An item's UI, and its name in MEDLINE's form."""
+    complete = completer.complete
+    uis, names = complete.vocabulary.uis, complete.vocabulary.names
+    if part == MAJOR_TOPICS:
+        return uis[column], f"*{names[column]}"
+    table = complete.table_of(part)
+    heading, row = divmod(int(column), len(table))
+    ui, name = (table[field][row].as_py() for field in ("ui", "name"))
+    return (
+        (f"{uis[heading]}/{ui}", f"{names[heading]}/{name}") if part == SUBHEADINGS else (ui, name)
+    )
