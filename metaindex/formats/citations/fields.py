@@ -31,7 +31,8 @@ from metaindex.formats.io.values import (
 
 Values = Mapping[str, object]
 
-SECTION_LABEL = re.compile(r"(?:^|[.?!)] )([A-Z][A-Z ,/&()-]{2,60}): ")
+# At the end of the text before a colon.
+SECTION_LABEL, LONGEST_LABEL = re.compile(r"(?:^|[.?!)] )([A-Z][A-Z ,/&()-]{2,60})$"), 61
 # Ovid's way with a subheading, as in "*Sleep/de [Drug Effects]".
 OVID_HEADING = re.compile(r"(\*?)([^/]+)/[a-z]{2}(?:, [a-z]{2})* \[(.+)\]")
 # A table that we gave headings, saved with them as text.
@@ -123,10 +124,15 @@ def _citation(
         chemicals=chemicals,
         supplementary_concepts=concepts,
         keywords=_terms(values["author_keywords"]) if "author_keywords" in values else None,
-        section_labels=SECTION_LABEL.findall(abstract) if abstract else None,
+        section_labels=_section_labels(abstract) if abstract else None,
         language=_language(as_detail(values.get("language"))),
         year=published.year if published else None,
     )
+
+
+def _section_labels(abstract: str) -> list[str]:
+    ends = (part[-LONGEST_LABEL - 2 :] for part in abstract.split(": ")[:-1])
+    return [found[1] for end in ends if end[-2:].isupper() and (found := SECTION_LABEL.search(end))]
 
 
 def _stated_method(values: Values) -> str | None:
@@ -144,7 +150,7 @@ def _headings(
         return []
     if indexing.PROGRAM in as_detail(values.get("database")):
         return []
-    notes = as_detail(values.get("ris") or values.get("notes"))
+    notes = str(values["ris"]) if "ris" in values else as_detail(values.get("notes"))
     if headings := _heading_items(values.get("headings")):
         return indexing.without_suggestions(headings, notes)
     keywords = indexing.without_suggestions(keywords, notes)
@@ -171,7 +177,7 @@ def _heading_items(value: object) -> list[str]:
             for item in value
             if not (isinstance(item, dict) and "score" in item)
         ]
-    return [heading for item in items if (heading := one_line(item))]
+    return list(filter(None, map(one_line, items)))
 
 
 def _terms(value: object) -> list[str]:

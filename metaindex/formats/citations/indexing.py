@@ -77,7 +77,7 @@ def mesh_among(keywords: Sequence[str]) -> list[str]:
 
 
 def _is_surely_mesh(keyword: str) -> bool:
-    return keyword.rstrip("/") in SPECIES or bool(SUBHEADING.search(keyword))
+    return keyword.rstrip("/") in SPECIES or ("/" in keyword and bool(SUBHEADING.search(keyword)))
 
 
 def _follows(keyword: str, last: str) -> bool:
