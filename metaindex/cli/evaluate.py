@@ -40,9 +40,13 @@ def evaluate(
     ] = False,
     input_format: options.InputFormat = None,
     encoding: options.Encoding = "utf-8",
+    column: options.Columns = None,
+    indexed_by: options.IndexedBy = None,
+    keywords_as_headings: options.KeywordsAsHeadings = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure a model on citations it has not seen, beside each of its methods alone."""
+    from metaindex.formats.citations.options import ReadOptions
     from metaindex.model.controls import Controls
     from metaindex.pipeline import evaluation
     from metaindex.report import summaries
@@ -57,8 +61,9 @@ def evaluate(
         point,
         include_trained=include_trained,
         all_indexing=all_indexing,
-        input_format=input_format,
-        encoding=encoding,
+        reading=ReadOptions.from_flags(
+            input_format, encoding, column, indexed_by, keywords_as_headings
+        ),
     )
     if csv:
         summaries.write_tables(result, csv)

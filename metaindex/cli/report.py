@@ -30,9 +30,13 @@ def report(
     imports: options.Imports = None,
     input_format: options.InputFormat = None,
     encoding: options.Encoding = "utf-8",
+    column: options.Columns = None,
+    indexed_by: options.IndexedBy = None,
+    keywords_as_headings: options.KeywordsAsHeadings = False,
     as_json: options.Json = False,
 ) -> None:
     """Write one HTML page on a model: its measures, its choices, and every heading."""
+    from metaindex.formats.citations.options import ReadOptions
     from metaindex.pipeline.evaluation import evaluate, evaluate_unseen
     from metaindex.report.page import write_report
     from metaindex.workspace.opening import open_model
@@ -40,9 +44,10 @@ def report(
     opened = open_model(workspace, model, imports or [])
     result: dict | None
     if paths:
-        result = evaluate(
-            opened, workspace, paths, point, input_format=input_format, encoding=encoding
+        reading = ReadOptions.from_flags(
+            input_format, encoding, column, indexed_by, keywords_as_headings
         )
+        result = evaluate(opened, workspace, paths, point, reading=reading)
     else:
         result = evaluate_unseen(opened, workspace, point)
     write_report(workspace, result, output, opened.indexer)

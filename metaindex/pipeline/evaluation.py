@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from metaindex.errors import InputError, WorkspaceError
-from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.citations.inputs import DEFAULTS, input_files, read_each
+from metaindex.formats.citations.options import ReadOptions
 from metaindex.model.evaluation import Evaluation, evaluate_records
 from metaindex.model.tally import Tallier
 from metaindex.progress import note, step
@@ -20,14 +21,14 @@ def evaluate(
     *,
     include_trained: bool = False,
     all_indexing: bool = False,
-    input_format: str | None = None,
-    encoding: str = "utf-8",
+    reading: ReadOptions = DEFAULTS,
 ) -> Evaluation:
     """On labelled files; or with none given, on the workspace's unseen citations."""
     tallier = Tallier(opened.indexer, point, include_trained)
     if paths:
+        records = read_each(input_files(paths), reading, lambda summary: note(str(summary)))
         with step("Evaluating"):
-            return evaluate_records(tallier, read_files(paths, input_format, encoding))
+            return evaluate_records(tallier, (citation for _, citation in records))
     if workspace is None:
         raise InputError("give labelled files to evaluate on, or -w WORKSPACE")
     from metaindex.pipeline.score.held_out import evaluate_held_out

@@ -104,6 +104,15 @@ def test_each_file_gets_a_line_that_says_how_it_was_read(suggest, tmp_path):
     )
 
 
+def test_evaluate_reads_files_with_the_same_options(model, tmp_path):
+    (tmp_path / "in.csv").write_text("Headline,Keywords\nWe dosed rats.,Rats; Animals\n")
+    command = ["evaluate", "--model", str(model), str(tmp_path / "in.csv"), "--json"]
+    flags = ["--column", "title=Headline", "--keywords-as-headings"]
+    result = CliRunner().invoke(app, [*command, *flags], catch_exceptions=False)
+    assert "Columns: title=Headline" in result.stderr
+    assert '"group": "unknown", "citations": 1' in result.stdout
+
+
 def test_a_csv_comes_back_as_it_came_with_one_more_column(suggest, tmp_path):
     lines = ['007;"On rats; or not";-5', "2;;=A1", "3;On rats", "4;On rats;1;extra"]
     (tmp_path / "in.csv").write_text("\n".join(["\ufeffid;Title;Änderung", *lines]))

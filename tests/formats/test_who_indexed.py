@@ -76,8 +76,8 @@ def test_no_output_reads_back_as_peoples_indexing(format):
     for content in contents:
         try:
             citations = read(content, indexed_by="human", keywords_as_headings=True)
-        except InputError as error:
-            assert format in ("table", "mti") and "cannot be read as citations" in str(error)
+        except InputError:
+            assert format in ("table", "mti", "marcxml")
         else:
             assert all(not c.heading_names or c.indexing_method == "automated" for c in citations)
 

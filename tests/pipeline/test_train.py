@@ -68,7 +68,7 @@ def test_the_held_out_citations_evaluate_as_the_same_records_in_a_file(scored, t
     assert rounded(held_out) == rounded(from_file)
 
 
-def test_the_split_is_by_date_then_pmid_and_takes_only_what_people_indexed(spark):
+def test_the_split_is_by_date_then_pmid_and_takes_only_what_people_indexed(spark, capsys):
     def labelled(pmid, day=None, **more):
         date = day and datetime.date(2020, 1, day)
         given = {"status": "MEDLINE", "heading_uis": ["D1"], "heading_names": ["Newts"]} | more
@@ -87,6 +87,10 @@ def test_the_split_is_by_date_then_pmid_and_takes_only_what_people_indexed(spark
     split = split_by_date(frame, ["human"], 3 / 8)
     assert [row.pmid for row in split.ordered().collect()] == ["80", "900", "500", "3", "9"]
     assert (split.trained, split.held_out) == (5, 3)
+    assert capsys.readouterr().err.endswith(
+        "Learning from 5 citations. Left out: 1 with automated indexing;"
+        " 1 whose status is not MEDLINE; 1 with no headings; 3 held out\n"
+    )
     assert split_by_date(frame, ["human", "automated"], 0).trained == 9
     with pytest.raises(WorkspaceError, match="--set indexing=automated,human"):
         split_by_date(frame, ["curated"], 0)

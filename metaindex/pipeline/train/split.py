@@ -8,12 +8,19 @@ from pyspark.sql import functions as sql
 
 from metaindex.errors import WorkspaceError
 from metaindex.mesh.complete import LABEL_FIELDS
+from metaindex.progress import note
 from metaindex.workspace.tables import CONTENT
 
 FIELDS = ("pmid", "title", "abstract", "journal", "affiliation", "date")
 LABELS = ("heading_uis", "heading_names", *LABEL_FIELDS)
 # OLDMEDLINE's headings were mapped by machine from older lists. Other formats give no status.
 INDEXED_STATUSES = ("", "MEDLINE", "COMPLETED")
+WHY_LEFT_OUT = {
+    "unindexed": "with no headings",
+    "unfinished": "whose status is not MEDLINE",
+    "unknown": "with headings of unknown origin (if people gave them, ingest --indexed-by human)",
+    "held out": "held out",
+}
 
 
 class Split(NamedTuple):
@@ -42,8 +49,11 @@ def split_by_date(citations: DataFrame, indexing: Sequence[str], holdout: float)
         training = usable.where(_is_before_newest(usable, by_day, held_out))
     content = sql.xxhash64("pmid", *CONTENT)
     trained, fingerprint = training.agg(sql.count("*"), sql.bit_xor(content)).collect()[0]
+    left_out = _left_out(citations, indexing) | ({"held out": held_out} if held_out else {})
+    reasons = (f"{n:,} {WHY_LEFT_OUT.get(k, f'with {k} indexing')}" for k, n in left_out.items())
+    note(f"Learning from {trained:,} citations. Left out: {'; '.join(reasons) or 'none'}")
     if not trained:
-        raise WorkspaceError(_why_none(citations, indexing, held_out))
+        raise WorkspaceError(_why_none(left_out, indexing))
     return Split(training, trained, held_out, f"{trained}:{fingerprint}")
 
 
@@ -67,13 +77,18 @@ def _is_before_newest(usable: DataFrame, by_day: Sequence, newest: int) -> Colum
     return sql.lit(False)
 
 
-def _why_none(citations: DataFrame, indexing: Sequence[str], held_out: int) -> str:
-    if held_out:
+def _left_out(citations: DataFrame, indexing: Sequence[str]) -> dict[str, int]:
+    other = sql.when(sql.size("heading_names") > 0, "unfinished").otherwise("unindexed")
+    kind = sql.when(is_labelled(), sql.coalesce("indexing_method", sql.lit("unknown")))
+    counts = sorted(citations.groupBy(kind.otherwise(other)).count().collect())
+    return {name: count for name, count in counts if name not in indexing}
+
+
+def _why_none(left_out: dict[str, int], indexing: Sequence[str]) -> str:
+    if "held out" in left_out:
         return "the holdout leaves no citation to train on"
-    others = citations.where(is_labelled()).select("indexing_method").distinct().collect()
-    if not others:
+    if not (kinds := ",".join(k for k in left_out if k not in ("unindexed", "unfinished"))):
         return "the workspace has no indexed citations to learn from; `metaindex ingest` some"
-    kinds = ",".join(sorted(row[0] for row in others))
     return (
         f"no citation's indexing is {' or '.join(indexing)};"
         f" to learn from what there is, add --set indexing={kinds}"
