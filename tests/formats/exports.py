@@ -139,7 +139,7 @@ ABSTRACT
   Owls slept 5% more
   & woke late.
 MEDLINE PMID
-  11
+  11 (http://www.ncbi.nlm.nih.gov/pubmed/11)
 DOI
   10.1000/owl
 

@@ -15,7 +15,9 @@ UI_AND_NAME = re.compile(rf"({UI.pattern})(?:\s*:\s*(.*))?", re.IGNORECASE)
 QUOTED_ITEM = re.compile(r"""(['"])(.*?)\1\s*[,\]]""")
 FORMATTED_PMID = re.compile(
     r"(?:(?:PMID|PubMed|MEDLINE):?\s*|NLM|https?://[\w.]*ncbi\.nlm\.nih\.gov/(?:pubmed/)?)?"
-    r"(\d+|\d{1,3}(?:[, .']\d{3})+)(?:[.,]00?|/)?",
+    r"(\d+|\d{1,3}(?:[, .']\d{3})+)(?:[.,]00?|/)?"
+    # Embase adds the record's address.
+    r"(?: ?[\[(]https?://\S+)?",
     re.IGNORECASE,
 )
 ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
