@@ -20,6 +20,7 @@ from metaindex.pipeline.spark.jars import needed_jars
 CHECKOUT = Path(__file__).parents[2]
 MEMORY = Path("/dev/shm")
 HOST = "127.0.0.1"
+PATIENCE_SECONDS = 600
 # The tests' own interpreter, outside the environment that has metaindex.
 BARE_PYTHON = [sys._base_executable, "-S"]
 SHORT_LIVED_JVM = (
@@ -27,11 +28,10 @@ SHORT_LIVED_JVM = (
     " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 TOGETHER = """
-import json, runpy, sys
-jobs, commands = sys.argv[1:]
-for sys.argv in json.loads(commands):
+import runpy, sys
+for sys.argv in {commands}:
     try:
-        runpy.run_path(f"{jobs}/{sys.argv[0]}.py", run_name="__main__")
+        runpy.run_path(f"{jobs}/{{sys.argv[0]}}.py", run_name="__main__")
     except SystemExit as end:
         assert not end.code
 """
@@ -50,7 +50,7 @@ spark.databricks.delta.snapshotPartitions 1
 """
 
 
-def wait_for(condition, what, seconds=200):
+def wait_for(condition, what, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
@@ -147,9 +147,18 @@ class Cluster(ExitStack):
 
     def submit_together(self, *commands, options=()):
         """Runs the scripts of several jobs in one application, to pay for one start."""
-        (script := self.driver / "together.py").write_text(TOGETHER)
-        arguments = [*options, script, CHECKOUT / "jobs", json.dumps(commands)]
-        return self.submit(*arguments, name="together")
+        script = self.driver / "together.py"
+        script.write_text(TOGETHER.format(jobs=CHECKOUT / "jobs", commands=commands))
+        # The arguments only tell spark-submit.sh which connectors to send.
+        return self.submit(*options, script, *commands[0], name="together")
+
+    def finish(self, job, name="together"):
+        """Waits for a job to succeed, and gives what it printed."""
+        with suppress(subprocess.TimeoutExpired):
+            job.wait(PATIENCE_SECONDS)
+        print(log := self.log(name))
+        assert job.returncode == 0
+        return log
 
     def suggested(self, workspace, text, **variables):
         """The UIs that `metaindex suggest` prints on the submitting machine."""

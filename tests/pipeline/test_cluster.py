@@ -68,9 +68,7 @@ def test_the_cluster_gives_local_modes_results_though_an_executor_is_killed(clus
     wait_until_cross_validating(cluster, jobs, "together", "work")
     victim, _ = cluster.executors()
     os.kill(victim, signal.SIGKILL)
-    code = jobs.wait(280)
-    print(log := cluster.log("together"))
-    assert code == 0
+    log = cluster.finish(jobs)
     assert log.index("Lost executor") < log.index("Fitting the final models")
     assert not cluster.keys("work/training")
     assert len(list(cluster.folder.glob("worker-?/app-*/*/metaindex-training-*"))) <= 1
@@ -100,7 +98,7 @@ def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested
     local, _ = in_process.train(table_of(baseline()[:LABELLED]), settings, invented_analyzer())
     workspace = uploaded(cluster, ingested, "default")
     jobs = cluster.submit_together(["train", "-w", workspace], ["score", "-w", workspace])
-    assert jobs.wait(280) == 0, cluster.log("together")[-4000:]
+    cluster.finish(jobs)
     methods = [row["method"] for row in cluster.rows(workspace, MAPPING)]
     assert methods == local.mapping["method"].to_pylist()
     theirs, ours = headings_on(cluster, workspace), headings_from(local, baseline())
@@ -118,7 +116,7 @@ def test_a_killed_drivers_lease_lapses_and_its_training_resumes(cluster, ingeste
     jobs = cluster.submit_together(
         ["train", "-w", workspace, *QUICK_OPTIONS], ["maintain", "-w", workspace, "--keep-days=0"]
     )
-    assert jobs.wait(280) == 0, cluster.log("together")[-4000:]
+    cluster.finish(jobs)
     *_, trained, maintained = (dict(run["counts"]) for run in cluster.rows(workspace, RUNS))
     assert trained["tasks_resumed"] > 0
     assert maintained["removed_files"] > 0

@@ -1,6 +1,7 @@
 """The process's one Spark session, in local mode or under spark-submit."""
 
 import os
+import re
 import shlex
 import signal
 import sys
@@ -89,8 +90,11 @@ def _own_settings(s3: bool) -> dict[str, str]:
     if chosen := os.environ.get("METAINDEX_SPARK_CONF"):
         settings |= read_settings(Path(chosen))
     logging = shlex.quote(f"-Dlog4j2.configurationFile={conf_path('log4j2.properties').as_uri()}")
-    options = "spark.driver.defaultJavaOptions"
-    return settings | {options: f"{logging} {settings.get(options, '')}"}
+    options = settings.get("spark.driver.defaultJavaOptions", "")
+    if re.search(r"\+Use\w+GC\b", settings.get("spark.driver.extraJavaOptions", "")):
+        # The JVM refuses to start with two garbage collectors.
+        options = options.replace("-XX:+UseParallelGC", "")
+    return settings | {"spark.driver.defaultJavaOptions": f"{logging} {options}"}
 
 
 def _launch(settings: dict[str, str]) -> None:
