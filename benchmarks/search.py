@@ -14,10 +14,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import ir_measures
 from common import DATA, measured, metaindex, print_row, run, timed
 
-from metaindex.formats.search.documents import TASKS, TRIALS
+from metaindex.formats.search.documents import TASKS
 from metaindex.formats.search.trec import Run, read_run
 from metaindex.search.evaluation.measures import Judgments, evaluate, within
 from metaindex.search.patient import Patient, read_patients
@@ -79,13 +78,23 @@ def speed(options: argparse.Namespace) -> None:
                 "top 10, explained": partial(find_results, searcher, preset=preset),
                 "top 10": partial(searcher.rank, preset=preset, limit=10),
             }
-            find_results(searcher, Patient.parse("chordoma", "TBXT"), preset)
+            find_results(searcher, Patient.parse("chordoma", "EGFR"), preset)
             for name, call in calls.items():
                 tries = 1 if name.startswith("new") else 3
                 times = [1000 * best(partial(call, p), tries) for p in patients.values()]
                 figures = f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"
                 print(f"{task}, {engine}, {name}: {figures}")
-            runs[engine] = run_of(searcher, preset, patients, MAX_RESULTS)
+            if engine == ENGINES[0]:
+                tops = [
+                    [searcher.rank(p, preset, n)[:10] for n in (10, 1000)]
+                    for p in patients.values()
+                ]
+                same = sum(abs(one[-1][1] - other[-1][1]) < 1e-3 for one, other in tops)
+                print(
+                    f"{task}: the top 10 is that of a full ranking for {same} of {len(tops)} topics"
+                )
+            if len(workspaces) == len(ENGINES):
+                runs[engine] = run_of(searcher, preset, patients, MAX_RESULTS)
         if len(runs) == len(ENGINES):
             judgments = judged(options.data, "2017", task, searcher)
             one, other = runs.values()
@@ -108,23 +117,25 @@ def quality(options: argparse.Namespace) -> None:
         judgments = judged(options.data, year, task, searcher)
         chosen = {topic: p for topic, p in patients.items() if topic in judgments.plain.grades}
         runs = {p.name: run_of(searcher, p, chosen) for p in PRESETS if p.task == task}
-        if task == TRIALS:
-            runs[f"{DEFAULT}, no later trials"] = no_later_trials(runs[DEFAULT], judgments)
         name = REAL_RUNS[year][task]
         _, real = read_run(options.data / f"trec-pm/runs/{SETS[year]}-{name}.txt.gz")
         runs[name] = within(real, searcher.holding({d for ds in real.values() for d in ds}))
-        means = {name: evaluate(name, run, judgments).means for name, run in runs.items()}
-        print_row([f"{task}, {len(chosen)} topics", *means[name], "Judged@10"])
-        for name, scores in means.items():
-            share = ir_measures.Judged @ 10
-            figures = [*scores.values(), share.calc_aggregate(judgments.plain.grades, runs[name])]
-            print_row([name, *figures])
+        print_scores(f"{task}, {year}", runs, judgments)
 
 
-def no_later_trials(run: Run, judgments: Judgments) -> Run:
-    """Trials are numbered in order, so those past the last judged one came after the track."""
-    last = max(judgments.documents())
-    return within(run, {trial for trials in run.values() for trial in trials if trial <= last})
+def print_scores(title: str, runs: dict[str, Run], judgments: Judgments) -> None:
+    """With unjudged documents counted as wrong, and then with them left out."""
+    measures = ("P@10", "nDCG@100", "MAP")
+    print_row(
+        [
+            f"{title}, {len(judgments.plain.grades)} topics",
+            *measures,
+            *(f"judged {m}" for m in measures),
+        ]
+    )
+    for name, whole in runs.items():
+        both = (evaluate(name, r, judgments).means for r in (whole, judgments.judged_part(whole)))
+        print_row([name, *(means[measure] for means in both for measure in measures)])
 
 
 def run_of(
@@ -149,7 +160,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--copies", type=int, choices=range(1, 11), default=1, help="index so many of each document"
     )
-    parser.add_argument("--year", choices=SETS, default="2017", help="2018 is the held-out set")
+    parser.add_argument("--year", choices=SETS, default="2017", help="of 2018, the odd topics")
     parser.add_argument("--data", type=Path, default=DATA)
     parsed = parser.parse_args()
     steps[parsed.step](parsed)

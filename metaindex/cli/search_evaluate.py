@@ -69,6 +69,13 @@ def evaluate(
             "-w", "--workspace", help="Cut the runs and judgments to this index's documents."
         ),
     ] = None,
+    judged_only: Annotated[
+        bool,
+        typer.Option(
+            "--judged-only",
+            help="Leave out unjudged documents, in place of counting them as wrong.",
+        ),
+    ] = False,
     per_topic: Annotated[bool, typer.Option("--per-topic", help="List each topic too.")] = False,
     plot: Plot = None,
     as_json: Json = False,
@@ -86,7 +93,7 @@ def evaluate(
         from metaindex.search.searcher import Searcher
 
         holding = Searcher(workspace).holding
-    evaluations = evaluate_files(runs, qrels, holding)
+    evaluations = evaluate_files(runs, qrels, holding, judged_only)
     if plot:
         plots.plot_topics(evaluations, plot)
     if as_json:

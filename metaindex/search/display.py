@@ -1,7 +1,7 @@
 """Shows results and scores in the terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -9,11 +9,14 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from metaindex.search.shortlist import wording
+from metaindex.search.shortlist.reasons import AGAINST, FOR, TO_CHECK
+
 if TYPE_CHECKING:
+    from metaindex.search.api import Shortlist
     from metaindex.search.evaluation.measures import Evaluation
-    from metaindex.search.patient import Patient
     from metaindex.search.ranking.passages import Passage
-    from metaindex.search.results import Result, TrialFacts
+    from metaindex.search.results import Result
 
 STYLES = {"disease": "bold cyan", "gene": "bold yellow", "variant": "bold magenta"}
 REASONS_SHOWN = 6
@@ -21,42 +24,47 @@ REASONS_SHOWN = 6
 UNREMARKABLE = ("not ", "age and sex")
 # A record's text must not be able to drive the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-CAUTION = "Only stated age and sex are checked. Read a trial's full criteria before relying on it."
+SIDE_STYLES = {FOR: "green", AGAINST: "red", TO_CHECK: "yellow"}
 
 
-def show_results(patient: "Patient", by_task: dict[str, list["Result"]]) -> None:
+def show_shortlist(shortlist: "Shortlist") -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    console.print(_plain(f"Patient: {_described(patient)}"))
-    for task, results in by_task.items():
+    if shortlist.name:
+        console.rule(_plain(shortlist.name, "bold"))
+    about = wording.patient_lines(shortlist.patient) | {"Filters": str(shortlist.filters)}
+    for label, text in about.items():
+        if text:
+            console.print(_plain(f"{label}: {text}", "bold red" * label.startswith("Not")))
+    for task, results in shortlist.results.items():
         console.print(f"\n{task.capitalize()}", style="bold underline")
         if not results:
             console.print("Nothing matches.")
         for rank, result in enumerate(results, 1):
-            title, *others = (_marked(p, console.is_terminal) for p in result.passages)
+            title = _marked(result.passages[0], console.is_terminal)
             console.print(Text.assemble(f"\n{rank:>2}. ", title))
-            source = (result.id, result.venue, result.year, result.url)
-            lines = [_plain(" · ".join(str(part) for part in source if part), "dim")]
-            lines += _limits(result.trial) if result.trial else []
-            lines += [
-                Text.assemble((f"{passage.section.capitalize()}: ", "dim"), text)
-                for passage, text in zip(result.passages[1:], others, strict=True)
-            ]
-            lines.append(_plain(f"Why ({result.score:.1f}): {_reasons(result.why)}", "dim"))
-            for line in lines:
+            for line in _lines(result, console.is_terminal):
                 console.print(Padding(line, (0, 0, 0, 4), expand=False))
-    if by_task.get("trials"):
-        console.print(f"\n{CAUTION}")
+    if shortlist.trials:
+        console.print(f"\n{wording.CAUTION}")
 
 
-def _described(patient: "Patient") -> str:
-    findings = [
-        " ".join(
-            ["no"] * f.absent + ["-".join(f.symbols) or f.description, *f.variants, *f.changes]
+def _lines(result: "Result", in_colour: bool) -> Iterator[Text]:
+    yield _plain(" · ".join(filter(None, (wording.summary(result), result.url))), "dim")
+    if warning := wording.warning(result):
+        yield _plain(f"Warning. {warning}", "bold red")
+    if result.trial:
+        for label, text in wording.trial_lines(result.trial).items():
+            yield _plain(f"{label}: {text}")
+        for reason in result.trial.criteria:
+            label = f"{reason.side.capitalize()} ({reason.topic}, {reason.section}): "
+            yield Text.assemble(
+                (label, SIDE_STYLES[reason.side]), _plain(wording.quoted(reason, result))
+            )
+    for passage in wording.further_passages(result):
+        yield Text.assemble(
+            (f"{passage.section.capitalize()}: ", "dim"), _marked(passage, in_colour)
         )
-        for f in patient.findings
-    ]
-    age = "age not given" if patient.age is None else f"age {patient.age:.3g}"
-    return "; ".join([patient.disease, *findings, age, patient.sex or "sex not given"])
+    yield _plain(f"Why ({result.score:.1f}): {_reasons(result.why)}", "dim")
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -65,22 +73,11 @@ def _plain(text: str, style: str = "") -> Text:
 
 def _marked(passage: "Passage", in_colour: bool) -> Text:
     """With no colour to show them, matches stand between asterisks."""
-    text, at, edge = Text(), 0, "" if in_colour else "*"
-    for mark in passage.highlights:
-        text += _plain(passage.text[at : mark.start])
-        text += _plain(edge + passage.text[mark.start : mark.end] + edge, STYLES[mark.kind])
-        at = mark.end
-    return text + _plain(passage.text[at:])
-
-
-def _limits(trial: "TrialFacts") -> list[Text]:
-    verdicts = trial.eligibility
-    age = f"age {verdicts['age']} ({trial.stated_ages or 'not stated'})"
-    sex = f"sex {verdicts['sex']} ({trial.stated_sex or 'not stated'})"
-    style = "yellow" if verdicts["overall"] == "unknown" else "green"
-    lines = [_plain(f"Limits: {age}; {sex}. Status: {trial.status or 'unknown'}", style)]
-    warning = "Warning: names this disease or alteration only to exclude it"
-    return lines + [Text(warning, "bold red")] * trial.may_exclude
+    edge = "" if in_colour else "*"
+    pieces = passage.pieces()
+    return Text.assemble(
+        *(_plain(edge + t + edge, STYLES[k]) if k else _plain(t) for t, k in pieces)
+    )
 
 
 def _reasons(why: dict[str, float]) -> str:

@@ -33,11 +33,12 @@ class Preset:
         return _read_weights(self.weights_file or SHIPPED / f"{self.task}-{self.name}.json", self)
 
     def weights(self, plan: Plan) -> dict[str, float]:
+        """A clause that the file leaves out is not used."""
         if self._stored is None:
             return dict.fromkeys(plan.clauses, 1.0)
-        if odd := sorted(self._stored.keys() ^ plan.clauses.keys()):
-            raise InputError(f"{self.weights_file}: the clause {odd[0]!r} is missing or unknown")
-        return self._stored
+        if odd := sorted(self._stored.keys() - plan.clauses.keys()):
+            raise InputError(f"{self.weights_file}: there is no clause {odd[0]!r}")
+        return dict.fromkeys(plan.clauses, 0.0) | self._stored
 
 
 PRESETS = (

@@ -1,24 +1,31 @@
 """Searches a workspace's index. Open it once, and ask it for any number of patients."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from metaindex.arrays import Array
 from metaindex.errors import InputError, WorkspaceError
-from metaindex.formats.search.documents import ABSTRACTS, Document
+from metaindex.formats.search.documents import ABSTRACTS, TRIALS, Document
+from metaindex.progress import note
 from metaindex.search.engines import Engine, Hits
+from metaindex.search.engines.format_1 import Format1Engine
 from metaindex.search.index import fields, store
 from metaindex.search.index.mining import Mined
 from metaindex.search.index.prepare import from_record
+from metaindex.search.language.analysis import Words
 from metaindex.search.language.knowledge import Knowledge
 from metaindex.search.patient import Patient
 from metaindex.search.presets import DEFAULT, Preset
 from metaindex.search.query import tree
 from metaindex.search.query.expansion import Expansion, expand
-from metaindex.search.query.plan import Plan
+from metaindex.search.query.plan import Plan, Weights
+from metaindex.search.query.spelling import Spelling
+from metaindex.search.query.statuses import with_verdicts
 from metaindex.search.query.widening import widened
 from metaindex.workspace.workspace import Workspace
 
@@ -26,6 +33,13 @@ from metaindex.workspace.workspace import Workspace
 MAX_RESULTS = 10_000
 MAX_REMEMBERED_TERMS = 100_000
 SCORE_DIGITS = 4
+# So many times the wanted number of results are plenty, within these bounds.
+PLENTY, LEAST_PLENTY, MOST_PLENTY = 10, 100, 1000
+WHOLE_TEXT = {ABSTRACTS: fields.TEXT, TRIALS: fields.AFFIRMED}
+FORMAT_1_LIMITS = (
+    "the search index is from an earlier release. It has no phases, sites or filters, and only"
+    " `query` sets aside what contradicts the patient"
+)
 
 
 class TaskIndex:
@@ -42,6 +56,27 @@ class TaskIndex:
     def search(self, queries: Sequence[tree.Query], limit: int) -> list[Hits]:
         known = self._known(tree.terms(queries))
         return self.engine.search(tree.resolved(queries, known, self.size), limit)
+
+    def best(self, plan: Plan, weights: Weights, limit: int) -> Hits:
+        """Where plenty of documents match the plan's core, no others are scored."""
+        plenty = max(PLENTY * limit, LEAST_PLENTY)
+        tries_core = plan.core and plenty <= MOST_PLENTY
+        hits = self.search([plan.weighted_core(weights)], plenty)[0] if tries_core else []
+        if len(hits) < plenty:
+            (hits,) = self.search([plan.weighted(weights)], limit)
+        # Rounding hides the engines' different sums, and ties then fall as in trec_eval.
+        rounded = [(identifier, round(score, SCORE_DIGITS)) for identifier, score in hits]
+        return sorted(rounded, key=lambda hit: (hit[1], hit[0]), reverse=True)[:limit]
+
+    def shares(self, plan: Plan, weights: Weights, ids: Sequence[str]) -> list[dict[str, float]]:
+        """For each document, what each clause adds to its score, largest first."""
+        parts = plan.parts(weights)
+        clauses = tree.Sum(tuple(parts.values()))
+        if plan.core and self.clause_scores([tree.Every(plan.core)], ids).all():
+            clauses = cast(tree.Sum, tree.assuming(clauses, plan.core))
+        rows = self.clause_scores(clauses.parts, ids).round(3).tolist()
+        added = (sorted(zip(parts, row, strict=True), key=lambda part: -part[1]) for row in rows)
+        return [{name: value for name, value in own if value} for own in added]
 
     def clause_scores(self, clauses: Sequence[tree.Query], ids: Sequence[str]) -> Array:
         """A documents-by-clauses matrix."""
@@ -82,10 +117,16 @@ class Searcher:
         folder = store.local_folder(self._workspace, self.manifest)
         self.knowledge = Knowledge(folder / store.KNOWLEDGE)
         self._mined = Mined(folder / store.MINED)
-        self.indexes = {
-            task: TaskIndex(_open_engine(self.manifest, folder, task), count)
-            for task, count in self.manifest.documents.items()
-        }
+        self._spelling = Spelling(self.knowledge, self._is_used)
+        self.is_format_1 = self.manifest.format == 1
+        self.indexes = {}
+        for task, count in self.manifest.documents.items():
+            engine = _open_engine(self.manifest, folder, task)
+            self.indexes[task] = TaskIndex(
+                Format1Engine(engine) if self.is_format_1 else engine, count
+            )
+        if self.is_format_1:
+            note(f"{self._workspace.uri}: {FORMAT_1_LIMITS}; {store.REINDEX} to gain these")
 
     def index(self, task: str) -> TaskIndex:
         if task not in self.indexes:
@@ -98,13 +139,23 @@ class Searcher:
         return {held for index in self.indexes.values() for held in index.holding(ids)}
 
     def expand(self, patient: Patient, preset: Preset) -> Expansion:
-        text = fields.TEXT if preset.task == ABSTRACTS else fields.AFFIRMED
-        frequencies = partial(self.index(preset.task).frequencies, text)
+        """Raises UnknownNameError, unless the patient is to be searched for as typed."""
+        frequencies = partial(self.index(preset.task).frequencies, WHOLE_TEXT[preset.task])
         expansion = expand(patient, self.knowledge, frequencies)
+        wider = widened(expansion, self.knowledge, self._mined, frequencies)
+        if not patient.as_typed:
+            self._spelling.check(wider)
         if preset.name != DEFAULT:
+            # The default follows the MeSH tree, and is spared the loading of a model.
             return self._add_headings(expansion)
-        # The default follows the MeSH tree, and is spared the loading of a model.
-        return widened(expansion, self.knowledge, self._mined, frequencies)
+        return wider if self.is_format_1 else with_verdicts(wider, self._mined, preset.task)
+
+    def _is_used(self, words: Words) -> bool:
+        for task, index in self.indexes.items():
+            places = [tree.Phrase(field, words) for field in (fields.TITLE, WHOLE_TEXT[task])]
+            if any(index.search(places, 1)):
+                return True
+        return False
 
     @cached_property
     def _add_headings(self) -> Callable[[Expansion], Expansion]:
@@ -119,12 +170,20 @@ class Searcher:
         return self.rank_plan(preset.plan(self.expand(patient, preset)), preset, limit)
 
     def rank_plan(self, plan: Plan, preset: Preset, limit: int) -> Hits:
+        """Documents that contradict the patient come last, with scores below zero."""
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"the number of results must be from 1 to {MAX_RESULTS:,}")
-        (hits,) = self.index(preset.task).search([plan.weighted(preset.weights(plan))], limit)
-        # Rounding hides the engines' different sums, and ties then fall as in trec_eval.
-        rounded = [(identifier, round(score, SCORE_DIGITS)) for identifier, score in hits]
-        return sorted(rounded, key=lambda hit: (hit[1], hit[0]), reverse=True)
+        index, weights = self.index(preset.task), preset.weights(plan)
+        hits = index.best(plan.within(tree.Without(plan.contradicting)), weights, limit)
+        if len(hits) < limit:
+            last = index.best(plan.within(plan.contradicting), weights, limit - len(hits))
+            hits += below_zero(last)
+        return hits
+
+
+def below_zero(hits: Hits) -> Hits:
+    """Takes hits in order, and keeps their order."""
+    return [(name, round(score - math.floor(hits[0][1]) - 1, SCORE_DIGITS)) for name, score in hits]
 
 
 def _open_engine(manifest: store.Manifest, folder: Path, task: str) -> Engine:

@@ -28,7 +28,7 @@ def test_query_needs_no_spark(embedded):
     assert "1. Zorafenib for *BRAF* *V600E* *melanoma*" in shown
     assert "age unknown (not stated)" in shown
     assert "age within limits (18 Years to N/A)" in shown
-    assert "only to exclude it" in shown
+    assert 'Contradicts the patient: "BRAF V600E mutation"' in shown
 
 
 def test_a_missing_extra_is_one_line(embedded):
@@ -55,6 +55,8 @@ def test_tune_run_and_evaluate(embedded, files, tmp_path):
     scoring = ["evaluate", run, "--qrels", qrels]
     cut = json.loads(search(*scoring, "-w", embedded, "--json", "--plot", tmp_path / "run.svg"))
     assert cut["runs"][0]["mean"]["MAP"] == pytest.approx(curve[-1])
+    judged = json.loads(search(*scoring, "-w", embedded, "--json", "--judged-only"))
+    assert judged["runs"][0]["mean"]["MAP"] > cut["runs"][0]["mean"]["MAP"]
     assert len(search(*scoring, "--per-topic").splitlines()) == 4
     assert (tmp_path / "tune.png").read_bytes().startswith(b"\x89PNG")
     assert "medcomp" in (tmp_path / "run.svg").read_text()

@@ -12,6 +12,7 @@ from metaindex.search.index import mining, store
 from metaindex.search.language.analysis import phrase
 from metaindex.search.language.knowledge import Concept, Knowledge, write_knowledge
 from metaindex.search.patient import Patient
+from metaindex.search.presets import find_presets
 from metaindex.search.query.default import FOCUS_ON_TOPIC
 from metaindex.search.query.expansion import expand
 from metaindex.search.query.widening import FEW_SUBTYPES, widened
@@ -71,13 +72,14 @@ def test_a_disease_is_not_its_opposite(searcher):
 
 def test_the_focus_clause_gives_back_the_models_score(searcher):
     index, ids = searcher.index("abstracts"), ["1", "2"]
-    levels = index.clause_scores([focus.query(), focus.keywords()], ids) @ [1, -1]
+    levels = index.clause_scores([focus.level()], ids)[:, 0]
     model = json.loads(focus.MODEL.read_text())
     for level, document in zip(levels, index.documents(ids), strict=True):
         title, text = phrase(document.title), phrase(document.text)
         known = {*title, *text, *(f"title:{word}" for word in title)} & model.keys()
         expected = 0.5 + sum(map(model.get, known)) / len(known) ** 0.5
-        assert level == pytest.approx(min(max(expected, 0), 1), abs=0.02)
+        keywords = focus.keywords(" ".join(title), " ".join(text))
+        assert level == pytest.approx(min(max(expected, 0), 1) + keywords, abs=0.02)
     assert levels[0] > levels[1] + 0.3, "patients and survival, against cells and mice"
 
 
@@ -119,6 +121,26 @@ def test_too_many_sightings_lose_the_rarest(monkeypatch):
     total = Counter(a=1, b=5, c=1)
     mining.add_sightings(total, {"a": 2, "d": 1, "e": 1})
     assert total == {"a": 3, "b": 5}
+
+
+@pytest.mark.parametrize("task", ["abstracts", "trials"])
+def test_scoring_only_the_core_gives_its_documents_the_same_scores(searcher, task):
+    (preset,) = find_presets("default", task)
+    plan, index = preset.plan(searcher.expand(Patient.parse(*BRAF), preset)), searcher.index(task)
+    weights = preset.weights(plan)
+    whole, core = map(dict, index.search([plan.weighted(weights), plan.weighted_core(weights)], 99))
+    assert 1 < len(core) < len(whole)
+    assert core == pytest.approx({name: whole[name] for name in core}, abs=1e-3)
+
+
+def test_a_weights_file_need_not_have_every_clause(embedded, tmp_path):
+    path = tmp_path / "weights.json"
+    path.write_text(
+        json.dumps({"preset": "default", "task": "trials", "weights": {"gene/text": 9}})
+    )
+    (preset,) = find_presets("default", "trials", path)
+    weights = preset.weights(preset.plan(Searcher(embedded).expand(Patient.parse(*BRAF), preset)))
+    assert {name: weight for name, weight in weights.items() if weight} == {"gene/text": 9}
 
 
 def test_a_damaged_index_says_so(embedded, tmp_path):

@@ -38,6 +38,6 @@ def test_the_workspaces_model_supplies_headings(spark, tmp_path):
         heading = mesh_entity(topic_ui(topic))
         (hits,) = searcher.index("abstracts").search([tree.Tags(fields.MESH, (heading,))], 200)
         assert pmid in dict(hits)
-    patient = Patient.parse(f"severe {topic_name(topic)} of the ear")
+    patient = Patient.parse(f"severe {topic_name(topic)} of the ear", as_typed=True)
     expansion = searcher.expand(patient, *find_presets("medsimp", "abstracts"))
     assert (expansion.disease.concepts, expansion.disease_headings) == ([], (heading,))

@@ -6,43 +6,9 @@ from metaindex.formats.search.trec import Topic
 from metaindex.search.language.abbreviations import rewritten
 from metaindex.search.language.analysis import phrase
 from metaindex.search.language.criteria import split_criteria
-from metaindex.search.language.findings import Finding, parse_gene_field
 from metaindex.search.patient import Patient, eligibility
 from metaindex.text.negation import negated
 from metaindex.text.tokens import tokenize
-
-
-def gene(symbols, variants="", change="", **others):
-    lists = (tuple(filter(None, text.split(","))) for text in (symbols, variants, change))
-    return Finding(*lists, **others)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("IDH2 (R140Q), NPM1(W288fs)", [gene("IDH2", "R140Q"), gene("NPM1", "W288fs")]),
-        ("CCND1 Amplification and ATM", [gene("CCND1", "", "amplification"), gene("ATM")]),
-        ("SMAD4 loss of function", [gene("SMAD4", "", "loss")]),
-        ("TMPRSS2-ERG Fusion transcript", [gene("TMPRSS2,ERG", "", "fusion")]),
-        ("BCR::ABL1 (T315I)", [gene("BCR,ABL1", "T315I", "fusion")]),
-        ("KRAS/NRAS wild-type", [gene("KRAS", absent=True), gene("NRAS", absent=True)]),
-        ("BRCA1/2", [gene("BRCA1"), gene("BRCA2")]),
-        ("braf v600e/k", [gene("BRAF", "V600E,V600K")]),
-        ("BRAF, p.Val600Glu", [gene("BRAF", "V600E")]),
-        ("EGFR (L858R and T790M)", [gene("EGFR", "L858R,T790M")]),
-        ("PDGFRA Exon 18 (D842_H845del)", [gene("PDGFRA", "exon 18,D842_H845del")]),
-        ("p53; B2M loss", [gene("P53"), gene("B2M", "", "loss")]),
-        ("HER2/neu-positive", [gene("HER2")]),
-        ("PD-L2 expression", [gene("PD-L2", "", "expression")]),
-        ("high microsatellite instability", [Finding(description="microsatellite instability")]),
-        ("mismatch repair deficiency", [Finding(description="mismatch repair deficiency")]),
-        ("circulating tumor DNA", [Finding(description="circulating tumor DNA")]),
-        ("t(9;22)", [Finding(description="t(9;22)")]),
-        ("None", []),
-    ],
-)
-def test_gene_field(text, expected):
-    assert parse_gene_field(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -127,6 +93,7 @@ def test_shorthand_is_spelled_out(text, expected):
 
 def test_terms():
     assert phrase("Tumours of the BRAFV600E type") == phrase("tumor BRAF V600E types")
+    assert phrase("non-small cell")[0] not in phrase("small cell")
     assert phrase("MET") != phrase("met")
     assert phrase("EGFR") != phrase("eGFR")
 

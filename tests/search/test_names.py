@@ -52,7 +52,7 @@ def read(tmp_path_factory):
         return [1] * len(words)
 
     def expanded(*patient):
-        expansion = expand(Patient.parse(*patient), knowledge, everywhere)
+        expansion = expand(Patient.parse(*patient, as_typed=True), knowledge, everywhere)
         return widened(expansion, knowledge, Mined(folder / "mined"), everywhere)
 
     return expanded
@@ -70,7 +70,7 @@ def test_a_gene_named_after_a_cancer_is_not_that_cancer():
 def test_initials_stand_for_a_name_unless_they_mean_another(read):
     assert ("SCLC",) in read("small cell lung cancer").disease.synonyms
     assert ("SCLC",) not in read("squamous cell lung cancer").disease.synonyms
-    findings = "mismatch repair deficiency, homologous recombination deficiency"
+    findings = "mitotic rate drop, hidden repair defect"
     taken, free = read("lung cancer", findings).markers
     assert ("MRD",) not in taken.synonyms
     assert ("HRD",) in free.synonyms

@@ -17,14 +17,14 @@ from metaindex.search.searcher import Searcher
 BRAF = ("melanoma", "BRAF (V600E)", "64", "male")
 MANY_GENES = ", ".join(
     f"{symbol} {change}"
-    for symbol in ("BRAF", "MET", "RET", "ERBB2", "TMB")
+    for symbol in ("BRAF", "MET", "RET", "TMB", "KIT")
     for change in ("(V600E)", "amplification", "loss", "fusion")
 )
 
 
 def results(searcher, task, *patient, preset="default", **options):
     (chosen,) = find_presets(preset, task)
-    found = find_results(searcher, Patient.parse(*patient), chosen, 20, **options)
+    found = find_results(searcher, Patient.parse(*patient, as_typed=True), chosen, 20, **options)
     return {result.id.removeprefix("NCT").lstrip("0"): result for result in found}
 
 
@@ -134,7 +134,7 @@ def test_query_syntax_is_only_text(searcher):
 def test_engines_give_the_same_scores(embedded, served, preset):
     one, other = Searcher(embedded), Searcher(served)
     for fields in (BRAF, ("lung cancer",), ("melanoma", MANY_GENES, "9", "f")):
-        patient = Patient.parse(*fields)
+        patient = Patient.parse(*fields, as_typed=True)
         expected = dict(one.rank(patient, preset))
         assert dict(other.rank(patient, preset)) == pytest.approx(expected, abs=1e-3)
 
@@ -147,7 +147,7 @@ PIECES = "BRAF MET c-kit p53 V600E c.1A>T exon 9 no loss fusion the A and ( ) , 
 def test_any_patient_gets_results_or_a_message(embedded, disease, gene):
     searcher = Searcher(embedded)
     with suppress(InputError):
-        patient = Patient.parse(disease, gene)
+        patient = Patient.parse(disease, gene, as_typed=len(gene) % 2 == 0)
         for preset in (PRESETS[0], PRESETS[3], PRESETS[5], PRESETS[6]):
             scores = [result.score for result in find_results(searcher, patient, preset)]
             assert scores == sorted(scores, reverse=True)

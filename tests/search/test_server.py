@@ -159,7 +159,7 @@ def test_unsafe_addresses_are_refused_before_any_request(url):
 def test_a_refused_document_fails_the_run_and_leaves_the_old_index(served, server_url, monkeypatch):
     before, held = Searcher(served).manifest, indexes_on(server_url)
     # The mapping is strict, so the server refuses each trial for its undeclared field.
-    monkeypatch.setattr(server, "NUMBER_FIELDS", dict.fromkeys(fields.NUMBER_FIELDS, ()))
+    monkeypatch.setattr(server, "NUMBER_FIELDS", fields.NUMBER_FIELDS | {"trials": ()})
     with pytest.raises(ServerError, match=r"refused NCT\d+: strict_dynamic_mapping_exception"):
         build_index(served, Sources(url=server_url.replace("//", "//ann:secret@")))
     after = Searcher(served)

@@ -37,6 +37,12 @@ class Document(NamedTuple):
     interventions: Sequence[str] = ()
     criteria: str = ""
     status: str = ""
+    # Such as "1" and "2", or "early 1".
+    phases: Sequence[str] = ()
+    study_type: str = ""
+    # Parallel: each site as "name, city, state", and its country.
+    sites: Sequence[str] = ()
+    countries: Sequence[str] = ()
     # The next three are None where the record does not say, which differs from "no limit".
     sex: str | None = None
     minimum_age: float | None = None
@@ -47,6 +53,8 @@ class Document(NamedTuple):
     version: int = 1
     deleted: bool = False
     place: str = ""
+    # For a study from a page of the API: whether that page says that another follows.
+    has_next_page: bool | None = None
     problem: str | None = None
 
 
@@ -55,9 +63,10 @@ _TYPES = {
     "date": pa.date32(),
     **dict.fromkeys(("heading_uis", "heading_names"), _TEXTS),
     **dict.fromkeys(("conditions", "keywords", "interventions"), _TEXTS),
+    **dict.fromkeys(("phases", "sites", "countries"), _TEXTS),
     **dict.fromkeys(("minimum_age", "age_limit"), pa.float64()),
     "version": pa.int32(),
-    "deleted": pa.bool_(),
+    **dict.fromkeys(("deleted", "has_next_page"), pa.bool_()),
 }
 SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Document._fields])
 

@@ -1,7 +1,7 @@
 """Reads ClinicalTrials.gov records: the legacy XML and the JSON of API version 2."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from typing import IO, Any
@@ -26,6 +26,8 @@ PER_YEAR = {
 SEXES = {"all": ALL, "both": ALL, "female": FEMALE, "male": MALE}
 NO_LIMIT = "N/A"
 DATE_LAYOUTS = ("%Y-%m-%d", "%B %d, %Y", "%Y-%m", "%B %Y")
+PHASE = re.compile(r"(early[ _])?phase ?(\d)", re.IGNORECASE)
+XML_SITE, JSON_SITE = ("name", "address/city", "address/state"), ("facility", "city", "state")
 MARKDOWN_ESCAPE = re.compile(r"\\([<>\[\]*_^~&#.+-])")
 
 
@@ -36,12 +38,19 @@ def read_trial_xml(stream: IO[bytes], name: str) -> Iterator[Document]:
 
 def read_trial_json(source: Source) -> Iterator[Document]:
     """Takes one study, an array of them, or a page of the API."""
-    for line, study in iter_items(source, ("studies",)):
+    page: dict[str, object] = {}
+    last: Document | None = None
+    for line, study in iter_items(source, ("studies",), page):
+        if last:
+            yield last
         place = f"{source.name}, line {line}"
         try:
-            yield _from_json(study, place)
+            last = _from_json(study, place)
         except TypeError as error:
-            yield Document("", TRIALS, place=place, problem=str(error))
+            last = Document("", TRIALS, place=place, problem=str(error))
+    if last:
+        # The token comes after the studies.
+        yield last._replace(has_next_page=bool(page.get("nextPageToken"))) if page else last
 
 
 def _from_xml(study: Element, place: str) -> Document:
@@ -51,6 +60,7 @@ def _from_xml(study: Element, place: str) -> Document:
     def every(*paths: str) -> list[str]:
         return [text for path in paths for text in map(text_of, study.iterfind(path)) if text]
 
+    sites = study.findall("location/facility")
     document = Document(
         one("id_info/nct_id").upper(),
         TRIALS,
@@ -65,6 +75,10 @@ def _from_xml(study: Element, place: str) -> Document:
         interventions=every("intervention/intervention_name"),
         criteria=(study.findtext("eligibility/criteria/textblock") or "").replace("\r", ""),
         status=one("overall_status").lower(),
+        phases=_phases(one("phase")),
+        study_type=one("study_type").lower().partition(" [")[0],
+        sites=[_site(text_of(site.find(path)) for path in XML_SITE) for site in sites],
+        countries=[text_of(site.find("address/country")) for site in sites],
         place=place,
     )
     limits = (one(f"eligibility/{tag}") for tag in ("gender", "minimum_age", "maximum_age"))
@@ -78,6 +92,7 @@ def _from_json(study: object, place: str) -> Document:
     def line(path: str) -> str:
         return " ".join(one(path).split())
 
+    sites = _values(study, "protocolSection.contactsLocationsModule.locations")
     document = Document(
         line("identificationModule.nctId").upper(),
         TRIALS,
@@ -96,6 +111,10 @@ def _from_json(study: object, place: str) -> Document:
         interventions=_strings(study, "protocolSection.armsInterventionsModule.interventions.name"),
         criteria=one("eligibilityModule.eligibilityCriteria"),
         status=line("statusModule.overallStatus").lower().replace("_", " "),
+        phases=_phases(one("designModule.phases")),
+        study_type=line("designModule.studyType").lower().replace("_", " "),
+        sites=[_site(" ".join(_strings(site, key)) for key in JSON_SITE) for site in sites],
+        countries=[" ".join(_strings(site, "country")) for site in sites],
         place=place,
     )
     sex = line("eligibilityModule.sex")
@@ -108,14 +127,27 @@ def _from_json(study: object, place: str) -> Document:
     return _finished(document, sex, youngest, oldest)
 
 
-def _strings(value: Any, path: str) -> list[str]:
-    """The strings at a dotted path, looking into each item of any list on the way."""
+def _phases(text: str) -> list[str]:
+    return [f"{'early ' * bool(early)}{number}" for early, number in PHASE.findall(text)]
+
+
+def _site(parts: Iterable[str]) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def _values(value: Any, path: str) -> list[Any]:
+    """The values at a dotted path, looking into each item of any list on the way."""
     values = [value]
     for key in path.split("."):
         if not all(isinstance(item, dict) for item in values):
             raise TypeError(f"{path} does not have the layout of a ClinicalTrials.gov study")
         found = [item[key] for item in values if item.get(key) is not None]
         values = [item for one in found for item in (one if isinstance(one, list) else [one])]
+    return values
+
+
+def _strings(value: Any, path: str) -> list[str]:
+    values = _values(value, path)
     if not all(isinstance(item, str) for item in values):
         raise TypeError(f"{path} is not text")
     return values

@@ -1,6 +1,6 @@
 """The default engine: a tantivy index in a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -112,8 +112,23 @@ class EmbeddedEngine:
             case tree.Weighted(inner, weight):
                 return Compiled.boost_query(compile_(inner), weight)
             case tree.Ranked(required, inner):
-                clauses = [(MUST, _flat(compile_(required), 0.0)), (SHOULD, compile_(inner))]
-                return Compiled.boolean_query(clauses)
+                # A union reads all its parts' documents, block by block. Added one at a time,
+                # each part only skips to the documents that are required.
+                scored = _flat(compile_(required), 0.0)
+                for part in _addends(inner, 1.0):
+                    scored = Compiled.boolean_query([(MUST, scored), (SHOULD, compile_(part))])
+                return scored
+
+
+def _addends(query: tree.Query, weight: float) -> Iterator[tree.Query]:
+    match query:
+        case tree.Sum(parts):
+            for part in parts:
+                yield from _addends(part, weight)
+        case tree.Weighted(inner, own):
+            yield from _addends(inner, weight * own)
+        case _:
+            yield query if weight == 1 else tree.Weighted(query, weight)
 
 
 def _flat(query: Any, score: float = 1.0) -> Any:

@@ -37,6 +37,11 @@ class Judgments:
         files = filter(None, (self.plain, self.sampled))
         return {name for qrels in files for grades in qrels.grades.values() for name in grades}
 
+    def judged_part(self, run: Run) -> Run:
+        """The run without the documents that nobody judged for their topic."""
+        judged = self.plain.judged()
+        return {t: within({t: found}, judged.get(t, ()))[t] for t, found in run.items()}
+
     def within(self, collection: Container[str]) -> "Judgments":
         """A topic that is left with nothing relevant is dropped, since no run could score on it."""
 
@@ -74,6 +79,7 @@ def evaluate_files(
     runs: Sequence[Path],
     qrels: Sequence[Path],
     holding: Callable[[set[str]], set[str]] | None = None,
+    judged_only: bool = False,
 ) -> list[Evaluation]:
     """`holding` tells which documents a collection has. All others are then left out."""
     judgments = Judgments.read(qrels)
@@ -82,6 +88,8 @@ def evaluate_files(
         ranked = {document for _, run in tagged for scores in run.values() for document in scores}
         held = holding(ranked | judgments.documents())
         judgments, tagged = judgments.within(held), [(t, within(run, held)) for t, run in tagged]
+    if judged_only:
+        tagged = [(tag, judgments.judged_part(run)) for tag, run in tagged]
     tags = Counter(tag for tag, _ in tagged)
     evaluations = []
     for path, (tag, run) in zip(runs, tagged, strict=True):

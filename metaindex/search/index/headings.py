@@ -24,8 +24,7 @@ def with_headings(indexer: Indexer, documents: Sequence[Document]) -> list[Docum
 
 
 def with_topic_headings(indexer: Indexer, expansion: Expansion) -> Expansion:
-    findings = expansion.patient.findings
-    genes = ", ".join(" ".join(finding.symbols) or finding.description for finding in findings)
+    genes = ", ".join(" ".join(a.finding.symbols) or a.finding.text for a in expansion.alterations)
     topics = [Citation("", text, text) for text in (expansion.patient.disease, genes)]
     disease, gene = (
         tuple(mesh_entity(ui) for ui in uis if ui not in CHECK_TAGS)[:HEADINGS_A_TERM]

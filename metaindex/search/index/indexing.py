@@ -21,7 +21,7 @@ from metaindex.search.engines import server
 from metaindex.search.engines.connection import Address, Connection
 from metaindex.search.extra import require
 from metaindex.search.index import loading, store
-from metaindex.search.index.mining import write_mined
+from metaindex.search.index.mining import EARLIER_PAGE, LAST_PAGE, write_mined
 from metaindex.search.index.prepare import Preparer
 from metaindex.search.index.sources import KnowledgeFiles, read_knowledge_files, read_mesh_files
 from metaindex.search.index.store import FOLDER, MANIFEST, POINTER, Manifest, Sources
@@ -137,6 +137,11 @@ def _build(
                 seen = loading.load_server(collection, prepare, address, manifest)
             else:
                 seen = loading.load_embedded(collection, prepare, folder)
+            if seen[EARLIER_PAGE] and not seen[LAST_PAGE]:
+                note(
+                    "Trials are missing: each saved page of ClinicalTrials.gov's API has a"
+                    " nextPageToken. Fetch the pages that follow, and index them all"
+                )
             write_mined(folder / store.MINED, seen, knowledge.Knowledge(folder / store.KNOWLEDGE))
             if not local:
                 store.upload_folder(folder, uri)

@@ -1,4 +1,4 @@
-"""What the collection itself teaches: acronyms, and the drugs that go with a gene.
+"""What the collection itself teaches: acronyms, a gene's drugs, and the statuses asked for.
 
 Executors count sightings while they prepare documents. The driver adds them up and stores the
 reliable ones beside the index.
@@ -7,7 +7,7 @@ reliable ones beside the index.
 import json
 import re
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 
 from metaindex.formats.search.documents import Document
 from metaindex.formats.vocabularies.knowledge import NCIT
+from metaindex.search.biomarkers.statuses import from_term
 from metaindex.search.language.abbreviations import definitions
 from metaindex.search.language.analysis import Words, phrases
 from metaindex.search.language.knowledge import GENE, MESH, Knowledge, loose_key, open_database
@@ -24,6 +25,9 @@ DRUG_STEM = r"(?:nib|mab|lisib|ciclib|parib|degib|limus|sertib|rasib|clax|nostat
 # Until it has a name, a drug has a code like AZD4547 or AG-120.
 DRUG_NAME = re.compile(rf"\b(?:[A-Za-z]{{3,20}}{DRUG_STEM}|(?!CD|NCT)[A-Z]{{2,5}}-?\d{{3,8}}\b)")
 ACRONYM, DRUG, EVERY_TITLE = "acronym", "drug", ""
+REQUIREMENT = "requirement"
+# Saved pages of the trial registry's API that say that another follows, and that do not.
+EARLIER_PAGE, LAST_PAGE = "page|earlier|", "page|last|"
 SHORTEST_ACRONYM, FEWEST_DEFINITIONS, USUAL_MEANING = 3, 3, 0.6
 # A drug's share is of its titles plus a few, so that one coincidence proves little.
 FEWEST_TITLES, UNSEEN_TITLES, LEAST_SHARE = 2, 2, 0.25
@@ -33,6 +37,7 @@ TABLES = """
     create index acronyms_by_key on acronyms (key);
     create index acronyms_by_concept on acronyms (concept);
     create table drugs (gene, drug, share, primary key (gene, drug)) without rowid;
+    create table requirements (marker, term, primary key (marker, term)) without rowid;
 """
 
 # How many documents have each "kind|subject|term".
@@ -45,7 +50,8 @@ def sightings(documents: Sequence[Document], entities: Sequence[str]) -> Sightin
     drugs = [DRUG_NAME.findall(document.title)[:MAX_DRUGS_A_TITLE] for document in documents]
     texts = list({t for of in (*defined, *map(dict.values, defined), *drugs) for t in of})
     terms = dict(zip(texts, map(" ".join, phrases(texts)), strict=True))
-    seen: Sightings = Counter()
+    pages = (d.has_next_page for d in documents if d.has_next_page is not None)
+    seen: Sightings = Counter(EARLIER_PAGE if has_next else LAST_PAGE for has_next in pages)
     for meanings, named, tags in zip(defined, drugs, entities, strict=True):
         for short, long in meanings.items():
             if len(short) >= SHORTEST_ACRONYM:
@@ -61,11 +67,12 @@ def add_sightings(total: Sightings, more: Mapping[str, int]) -> None:
     total.update(more)
     if len(total) > MAX_SIGHTINGS:
         for rare, _ in total.most_common()[MAX_SIGHTINGS // 2 :]:
-            del total[rare]
+            if not rare.startswith((REQUIREMENT, EARLIER_PAGE, LAST_PAGE)):
+                del total[rare]
 
 
 def write_mined(path: Path, seen: Sightings, knowledge: Knowledge) -> None:
-    kinds: dict[str, dict[str, Sightings]] = {ACRONYM: {}, DRUG: {}}
+    kinds: dict[str, dict[str, Sightings]] = defaultdict(dict)
     for sighting, count in sorted(seen.items()):
         kind, subject, term = sighting.split("|")
         kinds[kind].setdefault(subject, Counter())[term] = count
@@ -83,6 +90,8 @@ def write_mined(path: Path, seen: Sightings, knowledge: Knowledge) -> None:
         acronyms = _usual_meanings(kinds[ACRONYM], knowledge)
         database.executemany("insert into acronyms values (?, ?, ?, ?, ?)", acronyms)
         database.executemany("insert into drugs values (?, ?, ?)", drugs)
+        asked = {(s.marker, term) for term in kinds[REQUIREMENT] for s in from_term(term)}
+        database.executemany("insert into requirements values (?, ?)", sorted(asked))
 
 
 def _usual_meanings(
@@ -121,6 +130,13 @@ class Mined:
         """For each drug, the largest share of its documents that name one of the genes."""
         rows = self._among("select share, drug from drugs where gene", genes)
         return {tuple(drug.split()): share for share, drug in sorted(rows)}
+
+    def requirements(self, markers: Sequence[str]) -> list[str]:
+        """The index's terms for all that any document asks of these markers."""
+        return [
+            t
+            for (t,) in self._among("select distinct term from requirements where marker", markers)
+        ]
 
     def _among(self, query: str, values: Sequence[str]) -> list[Any]:
         among = f"{query} in (select value from json_each(?))"

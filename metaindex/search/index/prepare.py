@@ -11,19 +11,30 @@ from metaindex.arrays import Array
 from metaindex.formats.search.documents import ABSTRACTS, FEMALE, MALE, NO_AGE_LIMIT, Document
 from metaindex.formats.search.pubtator import mesh_entity
 from metaindex.formats.vocabularies.knowledge import NCIT, OMOP
+from metaindex.search.biomarkers import requirements
+from metaindex.search.biomarkers.firmness import Force
+from metaindex.search.biomarkers.statuses import as_term
 from metaindex.search.index import fields
-from metaindex.search.index.mining import DRUG_STEM, Sightings, sightings
+from metaindex.search.index.mining import DRUG_STEM, REQUIREMENT, Sightings, sightings
 from metaindex.search.index.tagger import Tagger
 from metaindex.search.language.abbreviations import CANCER_WORD, NAMED_AFTER_CANCER, rewritten
 from metaindex.search.language.analysis import Analysis, phrase, phrases
 from metaindex.search.language.criteria import split_criteria
 from metaindex.search.language.knowledge import GENE, GENERIC_STEMS, MESH, Concept
 from metaindex.search.ranking import focus
+from metaindex.search.shortlist.filters import facets_of
 from metaindex.text.negation import negated
 
 DRUG = re.compile(DRUG_STEM)
-NOT_STORED = ("version", "deleted", "place", "problem", "heading_uis", "heading_names")
-NOT_ENROLLING = re.compile("completed|terminated|withdrawn|suspended|active|no longer|approved")
+NOT_STORED = (
+    "version",
+    "deleted",
+    "place",
+    "problem",
+    "heading_uis",
+    "heading_names",
+    "has_next_page",
+)
 # A neoplasm whose name has only these words, and words for cancer, may be any patient's.
 UNSPECIFIC = (
     "solid advanced metastatic metastasis recurrent refractory primary second residual"
@@ -70,6 +81,8 @@ class Preparer:
             self._abstracts(documents, entities) if task == ABSTRACTS else self._trials(documents)
         )
         seen = sightings(documents, columns[fields.ENTITIES])
+        columns |= _statuses(documents, seen)
+        columns[fields.DAY] = [float(d.date.toordinal() if d.date else 0) for d in documents]
         columns[fields.MESH] = list(map(self._headings, documents))
         columns[fields.FLAGS] = _joined(
             columns[fields.FLAGS], list(map(self._cancer_flag, columns[fields.MAIN_CONCEPTS]))
@@ -103,7 +116,8 @@ class Preparer:
 
     def _trials(self, trials: Sequence[Document]) -> Columns:
         analysis = self._analysed(list(map(_trial_parts, trials)))
-        denied = negated(analysis.tokens)
+        # Such a word is a term of its own, so it need not be set apart.
+        denied = negated(analysis.tokens) & ~analysis.follows_non
         title, official, conditions, _, summary, *_ = _parts(analysis.joined(), TRIAL_PARTS)
         affirmed = _parts(analysis.joined(~denied), TRIAL_PARTS)
         denials = _parts(analysis.joined(denied), TRIAL_PARTS)
@@ -133,7 +147,7 @@ class Preparer:
         return Analysis([text for parts in documents for text in rewritten(parts, self._genes)])
 
     def _diseases(self, analysis: Analysis, denied: Array) -> list[str]:
-        return self._tags(analysis, (NCIT, OMOP, MESH), denied)
+        return self._tags(analysis, (NCIT, OMOP, MESH), denied | analysis.follows_non)
 
     def _tags(
         self, analysis: Analysis, vocabularies: Sequence[str], denied: Array | None = None
@@ -149,6 +163,17 @@ class Preparer:
         pairs = zip_longest(document.heading_uis, document.heading_names, fillvalue="")
         ids = (mesh_entity(ui) if ui else self._heading_ids.get(name.lower()) for ui, name in pairs)
         return " ".join(dict.fromkeys(filter(None, ids)))
+
+
+def _statuses(documents: Sequence[Document], seen: Sightings) -> Columns:
+    """Each term is also counted, so that a query can weigh all that the collection has."""
+    read = requirements.of_abstract if documents[0].task == ABSTRACTS else requirements.of_trial
+    each = [{(quote.force, as_term(quote.requirement)) for quote in read(d)} for d in documents]
+    seen.update(f"{REQUIREMENT}|{term}|" for stated in each for _, term in stated)
+    return {
+        field: [" ".join(sorted(term for own, term in stated if own is force)) for stated in each]
+        for field, force in ((fields.REQUIRED, Force.REQUIRED), (fields.ACCEPTED, Force.ACCEPTED))
+    }
 
 
 def _named_after_cancers(concepts: Sequence[Concept], mesh_diseases: set[str]) -> list[str]:
@@ -204,7 +229,7 @@ def _trial_flags(trial: Document, names_a_neoplasm: bool) -> list[str]:
     return [
         *_mention_flags(trial.title, " ".join((trial.text, *trial.interventions))),
         *[fields.CANCER] * bool(is_cancer),
-        *[fields.NOT_ENROLLING] * bool(NOT_ENROLLING.match(trial.status)),
+        *facets_of(trial),
         *(fields.closed_to(sex) for sex in (FEMALE, MALE) if trial.sex in {FEMALE, MALE} - {sex}),
     ]
 

@@ -16,7 +16,7 @@ from metaindex.workspace import storage
 from metaindex.workspace.workspace import SEARCH, SEARCH_POINTER, Workspace
 
 # Raise this when fields or analysis change: queries must be analysed as the documents were.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER, POINTER, MANIFEST = SEARCH, SEARCH_POINTER, "manifest.json"
 KNOWLEDGE, MINED = "knowledge.sqlite", "mined.sqlite"
 REINDEX = "run `metaindex search index`"
@@ -59,7 +59,7 @@ def current_manifest(workspace: Workspace) -> Manifest:
     manifest = read_manifest(workspace.path(FOLDER, POINTER))
     if manifest is None:
         raise WorkspaceError(f"{workspace.uri}: has no search index; {REINDEX}")
-    if manifest.format != FORMAT_VERSION:
+    if manifest.format not in (1, FORMAT_VERSION):
         raise WorkspaceError(f"{workspace.uri}: the index is from another release; {REINDEX}")
     return manifest
 

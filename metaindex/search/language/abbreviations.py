@@ -24,6 +24,7 @@ NAMED_AFTER_CANCER = re.compile(
 CLAUSE_END = re.compile(r"[.,;:()]")
 # Breast cancer's receptors take a minus for "negative". After other genes it is a loose hyphen.
 MINUS = re.compile(r"\b(HER2|ER|PR|HR)(?: ?\(-\)|[-\u2212](?![\w-]| (?:and|or)\b))")
+RUN_INTO_NON = re.compile(r"on(?<=\b[Nn]on)(?=small|[Hh]odgkin|squamous|melanoma|muscle|seminoma)")
 LOOK_BACK = 100
 GENE_RUN = re.compile(r"\b([A-Z]{3,6})[- ]?(\d(?:/\d){1,4})(?![\d.]\d|\d)")
 
@@ -45,8 +46,14 @@ def rewritten(parts: Sequence[str], gene_names: Mapping[str, str]) -> list[str]:
         return use[0] if replacement.endswith(use[2]) else use[1]
 
     texts = [GENE_RUN.sub(_each_gene, text) if "/" in text else text for text in parts]
+    texts = [with_hyphens(text) for text in texts]
     texts = [MINUS.sub(r"\1 negative ", text) if "HER2" in text else text for text in texts]
     return [USE.sub(replaced, t) if any(s in t for s in replacements) else t for t in texts]
+
+
+def with_hyphens(text: str) -> str:
+    """Nonsmall is non-small."""
+    return RUN_INTO_NON.sub("on-", text)
 
 
 def definitions(texts: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -19,6 +19,8 @@ FUSED = re.compile(
 LONGEST_TERM = 60
 # Many trials set a limit on this filtration rate, which is not the gene EGFR.
 KIDNEY_FUNCTION = "eGFR"
+# The word after "non" is one term with it, so that "small cell" is not in "non-small cell".
+NON = "non_"
 
 
 def word_terms(tokens: Tokens) -> list[str]:
@@ -43,6 +45,12 @@ class Analysis:
         terms = np.array(word_terms(self.tokens), object)
         self.terms: Array = terms[self.tokens.ids]
         self._is_term = (terms != "")[self.tokens.ids]
+        self.follows_non = np.roll(np.isin(terms, ("non", "NON"))[self.tokens.ids], 1)
+        self.follows_non[self.tokens.bounds[self.tokens.bounds < len(self.terms)]] = False
+        self.follows_non &= self._is_term
+        for at in np.flatnonzero(self.follows_non).tolist():
+            self.terms[at - 1 : at + 1] = "", NON + self.terms[at]
+            self._is_term[at - 1] = False
 
     def joined(self, chosen: Array | None = None) -> list[str]:
         """Each text's terms with spaces between, from all tokens or from the chosen ones."""
@@ -50,6 +58,11 @@ class Analysis:
         terms = self.terms[kept].tolist()
         bounds = np.searchsorted(kept, self.tokens.bounds).tolist()
         return [" ".join(terms[start:end]) for start, end in pairwise(bounds)]
+
+
+def apart(words: Words) -> Words:
+    """With each "non" as a word of its own."""
+    return tuple(" ".join(words).replace(NON, "non ").split())
 
 
 def phrases(texts: Sequence[str]) -> list[Words]:

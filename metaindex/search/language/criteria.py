@@ -40,6 +40,27 @@ INLINE_HEADING = re.compile(
     r"|(?<=[.;] )(?=Exclusion [Cc]riteria|EXCLUSION|Exclusions?:)"
 )
 LONGEST_HEADING = 12
+SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\b[pcv]\.)(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) (?=[A-Z(\[])")
+# Older records run their criteria together, with only a capital to show where one begins.
+RUN_ON = re.compile(
+    r"(?<=[a-z\d)%+]) (?=[A-Z][a-z]+\b|CD\d\d[- ]?pos)|(?<=;) |(?<=following:) |(?<=criteria:) "
+)
+UNFINISHED = re.compile(
+    r"\b(?:of|or|and|with|without|the|an?|for|in|by|to|is|be|have|has|no|not|any|known|if|express\w*"
+    r"|confirmed|documented|positive for|negative for|[A-Z][a-z]+ [A-Z][a-z]+)$"
+)
+CONTINUES = re.compile(
+    r"Pos|Neg|Recep|Mut|Wild|Hodgkin|Chromosome|Over|Ampl|Exon|High|Low|Cell"
+    r"|Lymphoma|Leuka?emia|Cancer|Carcinoma"
+)
+NEXT_SET = re.compile(
+    r" OR (?:Diagnos|Histolog|Cytolog|Patient|Newly|Stage|High|Relaps|Acute|Chronic)"
+)
+RUN_ON_LENGTH = 120
+CHOICE = re.compile(r"\b(?:OR|or)\W*$")
+# Where no indent marks the end of a list, its heading is taken to cover so many items.
+LONGEST_LIST = 8
+OPENING_CHARACTERS, LONGEST_HEADINGS = 30, 400
 
 
 class Criteria(NamedTuple):
@@ -47,6 +68,77 @@ class Criteria(NamedTuple):
     exclusion: list[str]
     # What comes before any heading. It states requirements, as inclusion items do.
     unsectioned: list[str]
+
+
+class Criterion(NamedTuple):
+    """One sentence of the criteria."""
+
+    text: str
+    section: str
+    # The line that introduces its list, such as "One of the following:".
+    heading: str
+    # An "or" joins it to the item before or after.
+    is_choice: bool
+
+    @property
+    def excludes(self) -> bool:
+        return self.section == EXCLUSION
+
+
+def criteria_of(text: str) -> list[Criterion]:
+    split = split_criteria(text)
+    sections = {INCLUSION: split.unsectioned + split.inclusion, EXCLUSION: split.exclusion}
+    found, indents = [], _indents(text)
+    for section, items in sections.items():
+        heading, reach, depth, is_nested = "", 0, 0, False
+        for before, item, after in zip(["", *items], items, [*items[1:], ""], strict=False):
+            indent = indents.get(item[:OPENING_CHARACTERS], depth)
+            if heading and indent > depth and (is_nested or reach == LONGEST_LIST):
+                reach, is_nested = LONGEST_LIST, True
+            elif is_nested:
+                reach, is_nested = 0, False
+            is_choice = any(CHOICE.search(i[-8:]) for i in (before, item))
+            is_choice |= any(i[:3].upper() in ("OR", "OR ") for i in (item, after))
+            parts = [part for whole in sentences(item) for part in _run_on_parts(whole)]
+            for sentence in parts:
+                # In older records, OR in capitals stands between whole sets of criteria.
+                has_others = any(NEXT_SET.search(part) for part in parts if part is not sentence)
+                found.append(
+                    Criterion(sentence, section, heading * (reach > 0), is_choice or has_others)
+                )
+                if sentence.endswith(":"):
+                    # A list inside another keeps the outer one's heading in force.
+                    heading = f"{heading} {sentence}"[-LONGEST_HEADINGS:] if is_nested else sentence
+                    reach, depth = LONGEST_LIST + 1, depth if is_nested else indent
+            reach -= 1
+    return found
+
+
+def _indents(text: str) -> dict[str, int]:
+    """How far each item is indented, by its opening."""
+    indents = {}
+    for line in text.splitlines():
+        words = " ".join(line.split())
+        bullet = BULLET.match(words)
+        opening = words[bullet.end() if bullet else 0 :][:OPENING_CHARACTERS]
+        indents[opening] = len(line) - len(line.lstrip())
+    return indents
+
+
+def _run_on_parts(text: str) -> list[str]:
+    cuts = [0]
+    for gap in RUN_ON.finditer(text) if len(text) > RUN_ON_LENGTH else ():
+        part = text[max(cuts[-1], gap.start() - RUN_ON_LENGTH) : gap.start()]
+        is_inside = part.count("(") > part.count(")") or UNFINISHED.search(part[-30:])
+        # A denial, or a condition, governs what follows a semicolon.
+        governs = part.endswith(";") and re.match(r"(?i)no\b|if\b|for\b|cohort|part|arm", part)
+        if not (is_inside or governs or CONTINUES.match(text, gap.end())):
+            cuts.append(gap.end())
+    return [text[start:end].strip() for start, end in pairwise([*cuts, len(text)])]
+
+
+def sentences(text: str) -> list[str]:
+    return SENTENCE_END.split(text)
 
 
 def split_criteria(text: str) -> Criteria:

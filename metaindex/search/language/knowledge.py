@@ -21,7 +21,8 @@ from metaindex.formats.vocabularies.knowledge import (
     VARIANT,
     Entry,
 )
-from metaindex.search.language.analysis import Words, phrases
+from metaindex.search.language.abbreviations import CANCER_WORD
+from metaindex.search.language.analysis import Words, apart, phrases
 
 GENE, MESH = "gene", "mesh"
 # Patients and vocabularies use these interchangeably, as in Lung Cancer and Lung Neoplasms.
@@ -93,6 +94,15 @@ class Knowledge:
         query = f"{FAMILY} select id from reached limit 1 offset ?"
         return not self._column(query, concept_id, most)
 
+    def cancer_names(self) -> list[str]:
+        query = "select id, name, synonyms from concepts where id not like 'gene:%'"
+        rows = self._database.execute(query)
+        cancers = (row for row in rows if not row[0].startswith(MESH) or CANCER_WORD.search(row[1]))
+        return [term for _, name, others in cancers for term in (name, *json.loads(others))]
+
+    def gene_symbols(self) -> list[str]:
+        return self._column("select name from concepts where id like 'gene:%'")
+
     def variant_synonyms(self, symbol: str, variant: str) -> list[str]:
         query = "select synonym from variants where gene = ? and name = ? order by 1"
         return self._column(query, symbol, variant)
@@ -116,11 +126,13 @@ def symbol_key(symbol: str) -> str:
 
 
 def name_key(words: Words) -> str:
-    return " ".join(sorted(words)).lower()
+    return " ".join(sorted(apart(words))).lower()
 
 
 def loose_key(words: Words) -> str:
-    return "~" + name_key(tuple({"cancer" if word in CANCER_STEMS else word for word in words}))
+    return "~" + name_key(
+        tuple({"cancer" if word in CANCER_STEMS else word for word in apart(words)})
+    )
 
 
 def write_knowledge(path: Path, concepts: Sequence[Concept], entries: Iterable[Entry]) -> None:

@@ -5,7 +5,7 @@ from itertools import chain
 from metaindex.search.index import fields
 from metaindex.search.query import evidence
 from metaindex.search.query.evidence import best, disease_found, disease_named, listed, share_of
-from metaindex.search.query.expansion import Expansion
+from metaindex.search.query.expansion import Disease, Expansion
 from metaindex.search.query.plan import Plan, admitting
 from metaindex.search.query.tree import (
     Best,
@@ -29,9 +29,11 @@ BLOOD = "hematologic malignancy, hematological malignancy, hematologic cancer, b
 FOCUS, FOCUS_ON_TOPIC = "clinical focus/text", "clinical focus/with disease and gene"
 ON_TOPIC = "disease and gene/anywhere"
 NAMES_A_CANCER = Tags(fields.FLAGS, (fields.CANCER_IN_TITLE,))
-# No 2017 patient is a child, so this is not learned: few trials that never mention children
-# admit them.
+# Too few judged patients are children for this to be learned: few trials that never mention
+# children admit them.
 WORTH_TO_A_CHILD = 2
+NOT_EXCLUDED, EXCLUSION_COST = "not excluded/criteria", 2.0
+NOT_OPPOSITE, OPPOSITE_COST = "not the opposite status/anywhere", 3.0
 
 
 def abstracts(expansion: Expansion) -> Plan:
@@ -40,21 +42,20 @@ def abstracts(expansion: Expansion) -> Plan:
     clauses = _shared(expansion, title, text)
     titled = evidence.genes(expansion, title)
     variant_in_title = evidence.variants(expansion, title)
-    gene = any_of([clauses["gene family/text"], *map(evidence.mentioned, expansion.markers)])
+    mentions = map(evidence.mentioned, expansion.markers)
+    gene = present(any_of([clauses["gene family/text"], *mentions]))
     near = clauses["disease or broader/anywhere"]
     in_title = disease_found(disease, title, fields.MAIN_CONCEPTS, broad=True)
     headings = Tags(fields.MESH, disease.family)
     on_topic = Every((near, gene))
     clauses |= {
-        "disease/title": Ranked(
-            evidence.not_opposite(disease, title), disease_named(disease, title)
-        ),
+        "disease/title": disease_named(disease, title),
         "disease/MeSH": headings,
         "not another cancer/text": Without(Every((NAMES_A_CANCER, Without(near)))),
         "gene/title": mean_of(titled),
         "gene/anywhere": present(any_of([clauses["gene/text"], *titled])),
         "variant/anywhere": Best((clauses["variant/anywhere"], variant_in_title)),
-        "gene or family/anywhere": present(gene),
+        "gene or family/anywhere": gene,
         "gene/share of mentions": mean_of(map(evidence.share_of_mentions, expansion.markers)),
         ON_TOPIC: on_topic,
         "disease and gene/title": Every((in_title, any_of(titled))),
@@ -64,13 +65,19 @@ def abstracts(expansion: Expansion) -> Plan:
         "mutation/title": evidence.changes(expansion, title, mutations=True),
         "alteration/title": evidence.changes(expansion, title, mutations=False),
         "age and sex/title": evidence.suits(expansion.patient, text),
-        FOCUS: focus.query(),
+        FOCUS: focus.level(),
         FOCUS_ON_TOPIC: Ranked(on_topic, focus.level()),
         "targeted drug/title": Tags(fields.FLAGS, (fields.DRUG_IN_TITLE,)),
     }
     own_title = disease_found(disease, title, fields.MAIN_CONCEPTS)
     about_disease = own_title if expansion.markers else any_of([own_title, near, headings])
-    return Plan(any_of([gene, clauses["gene/anywhere"], about_disease]), clauses)
+    opposite = Tags(fields.REQUIRED, expansion.contradicting)
+    fixed = {
+        NOT_OPPOSITE: Weighted(Without(opposite), OPPOSITE_COST),
+        "same status/anywhere": evidence.with_status(expansion.lacking, fields.REQUIRED),
+    }
+    required = any_of([gene, clauses["gene/anywhere"], about_disease])
+    return Plan(required, clauses, fixed, core=(near, gene))
 
 
 def trials(expansion: Expansion) -> Plan:
@@ -81,7 +88,7 @@ def trials(expansion: Expansion) -> Plan:
     basket, others = map(listed, (SOLID, BLOOD) if disease.is_solid else (BLOOD, SOLID))
     gene = any_of([clauses["gene/anywhere"], clauses["gene family/text"]])
     drugs = evidence.drugs(expansion, text)
-    near = any_of([clauses["disease or broader/anywhere"], best(text, basket)])
+    near = present(any_of([clauses["disease or broader/anywhere"], best(text, basket)]))
     broad_title = disease_found(disease, title, fields.MAIN_CONCEPTS, broad=True)
     in_title = any_of([broad_title, best(title, basket)])
     is_cancer = Tags(fields.FLAGS, (fields.CANCER,))
@@ -93,6 +100,8 @@ def trials(expansion: Expansion) -> Plan:
         "not another cancer/title": Without(Every((some_disease, Without(in_title)))),
         "gene/named in title": present(any_of(evidence.genes(expansion, title))),
         "drug for the gene/text": Ranked(Without(clauses["gene/anywhere"]), drugs),
+        "drug for the gene/anywhere": drugs,
+        "site and gene/text": Ranked(clauses["gene/anywhere"], clauses["site/text"]),
         "disease and gene/anywhere": Ranked(near, Best((present(gene), drugs))),
         "disease and gene/text": Ranked(in_title, clauses["gene/text"]),
         "mutation/text": evidence.changes(expansion, text, mutations=True),
@@ -102,23 +111,24 @@ def trials(expansion: Expansion) -> Plan:
         "drug study/text": share_of(text, DRUG_STUDY),
         "targeted drug/text": Tags(fields.FLAGS, (fields.DRUG_IN_TEXT,)),
     }
-    wider = Every((is_cancer, any_of([gene, drugs, near])))
+    targeted = present(any_of([gene, drugs]))
+    wider = Every((is_cancer, any_of([targeted, near])))
     on_topic = any_of([clauses["disease/anywhere"], wider])
-    return Plan(Every((on_topic, admitting(expansion.patient))), clauses, _excluding(expansion))
+    asked = evidence.with_status(expansion.fitting, fields.REQUIRED, fields.ACCEPTED)
+    fixed = {
+        NOT_EXCLUDED: Weighted(Without(_excluding(disease)), EXCLUSION_COST),
+        "asks for the status/criteria": asked,
+    }
+    contradicting = Tags(fields.REQUIRED, expansion.contradicting)
+    required = Every((on_topic, admitting(expansion.patient)))
+    return Plan(required, clauses, fixed, contradicting, core=(near, targeted))
 
 
-def _excluding(expansion: Expansion) -> Query:
-    """The disease or an alteration is among the exclusions, and nowhere else in the trial.
-
-    A bare gene does not count: "no prior BRAF inhibitor" is typical of trials for BRAF patients.
-    """
-    had = [a for a in expansion.alterations if not a.finding.absent]
-    altered = [words for a in had for words in (*a.variants, *evidence.gene_with_change(a))]
-    alteration = Every((best(fields.EXCLUDED, altered), Without(best(fields.AFFIRMED, altered))))
-    disease = expansion.disease
+def _excluding(disease: Disease) -> Query:
+    """The disease is among the exclusions, and nowhere else in the trial."""
     tagged = Tags(fields.CONCEPTS, disease.family)
     affirmed = any_of([tagged, disease_named(disease, fields.AFFIRMED)])
-    return any_of([Every((disease_named(disease, fields.EXCLUDED), Without(affirmed))), alteration])
+    return Every((disease_named(disease, fields.EXCLUDED), Without(affirmed)))
 
 
 def _shared(expansion: Expansion, title: str, text: str) -> dict[str, Query]:

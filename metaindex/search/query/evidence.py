@@ -5,7 +5,7 @@ Each scores from 0 to about 1, so that one set of weights suits rare and common 
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import chain, combinations, product
+from itertools import chain, combinations
 
 from metaindex.formats.search.documents import MALE
 from metaindex.search.index import fields
@@ -14,7 +14,6 @@ from metaindex.search.patient import Patient
 from metaindex.search.query.expansion import Alteration, Disease, Expansion, Marker
 from metaindex.search.query.tree import (
     Best,
-    Every,
     Phrase,
     Query,
     Scale,
@@ -88,20 +87,12 @@ def disease_found(disease: Disease, field: str, tags: str, broad: bool = False) 
     """The tags stand for synonyms and subtypes, at far less cost than their phrases."""
     untagged = [] if disease.concepts else disease.synonyms
     names = best(field, [disease.site if broad else disease.name, *untagged])
-    # A text that speaks of the opposite is still about something broader.
-    in_passing = broad and tags == fields.CONCEPTS
-    name = names if in_passing else Every((names, not_opposite(disease, field)))
     concepts = disease.family + disease.parents * broad
-    return any_of([name, best(field, disease.acronyms), Tags(tags, concepts)])
-
-
-def not_opposite(disease: Disease, field: str) -> Query:
-    """Small cell lung cancer is part of the name of non-small cell lung cancer."""
-    return Without(Phrase(field, ("non", *disease.name[:1])))
+    return any_of([names, best(field, disease.acronyms), Tags(tags, concepts)])
 
 
 def genes(expansion: Expansion, field: str) -> list[Query]:
-    lacking = [m for a in expansion.alterations if a.finding.absent for m in a.markers]
+    lacking = [m for a in expansion.alterations if a.is_lacking for m in a.markers]
     return [
         Best(tuple(named(place, marker.names, marker.synonyms) for place in places))
         for marker in expansion.markers
@@ -132,6 +123,12 @@ def drugs(expansion: Expansion, field: str) -> Query:
     return Best(tuple(Weighted(present(Phrase(field, d)), link) for d, link in expansion.drugs))
 
 
+def with_status(terms: Iterable[Sequence[str]], *places: str) -> Query:
+    """Takes terms for each marker. More markers count for more, but not in proportion."""
+    each = tuple(Best(tuple(Tags(place, tuple(own)) for place in places)) for own in terms)
+    return Weighted(any_of(each), max(len(each), 1) ** -0.5)
+
+
 def variants(expansion: Expansion, field: str) -> Query:
     """1 for one of the patient's variants, and less for another change at the same codon."""
     exact = [words for a in expansion.alterations for words in a.variants + a.variant_synonyms]
@@ -151,12 +148,6 @@ def _change(alteration: Alteration, field: str) -> Query:
         (alteration.description, each_word(field, alteration.description)),
     ]
     return mean_of(query for words, query in parts if words)
-
-
-def gene_with_change(alteration: Alteration) -> list[Words]:
-    names = [name for m in alteration.markers for name in (m.names[0], *m.synonyms[:1])]
-    pairs = product(names, alteration.changes[:3])
-    return [words for gene, kind in pairs for words in (gene + kind, kind + gene)]
 
 
 def suits(patient: Patient, text: str, worth_to_a_child: float = 1) -> Query:

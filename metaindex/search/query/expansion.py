@@ -7,9 +7,13 @@ from functools import lru_cache
 from itertools import product
 
 from metaindex.formats.vocabularies.knowledge import NCIT, OMOP
-from metaindex.search.language import findings as gene_field
+from metaindex.search.biomarkers import markers as known
+from metaindex.search.biomarkers.findings import NOT_UNDERSTOOD, Finding
+from metaindex.search.biomarkers.markers import MUTATION
+from metaindex.search.biomarkers.states import ABSENT, HIGH, LOW, PRESENT
+from metaindex.search.biomarkers.statuses import Status
+from metaindex.search.language.abbreviations import with_hyphens
 from metaindex.search.language.analysis import Words, phrase, phrases
-from metaindex.search.language.findings import MUTATION, NUCLEIC_ACID, Finding
 from metaindex.search.language.knowledge import GENERIC_STEMS, MESH, Concept, Knowledge, symbol_key
 from metaindex.search.patient import Patient
 
@@ -27,12 +31,14 @@ STAGE = re.compile(
 BLOOD_CANCER = re.compile(r"(?i)leuka?emi|lymphoma|myelo|hodgkin|polycyth|macroglobulin|mastocyt")
 CHANGE_WORDS = {
     MUTATION: ("mutation", "mutant"),
-    gene_field.AMPLIFICATION: ("amplification", "copy number", "amplified", "gain"),
-    gene_field.LOSS: ("loss", "deletion", "inactivation", "deficient", "null", "truncating"),
-    gene_field.FUSION: ("fusion", "rearrangement", "translocation"),
-    gene_field.EXPRESSION: ("expression", "overexpression", "positive"),
-    gene_field.METHYLATION: ("methylation", "hypermethylation"),
+    known.AMPLIFICATION: ("amplification", "copy number", "amplified", "gain"),
+    known.LOSS: ("loss", "deletion", "inactivation", "deficient", "null", "truncating"),
+    known.FUSION: ("fusion", "rearrangement", "translocation"),
+    known.EXPRESSION: ("expression", "overexpression", "positive"),
+    known.OVEREXPRESSION: ("expression", "overexpression", "positive"),
+    known.METHYLATION: ("methylation", "hypermethylation"),
 }
+NUCLEIC_ACID = re.compile(r"(?i)\b(?:DNA|m?RNA)\b")
 ABSENCE_WORDS = ("negative", "wild type")
 # Before one of these, a word like met or kit is the gene whatever its case.
 GENE_CONTEXTS = ("mutation", "amplification", "kinase", "inhibitor", "receptor")
@@ -80,6 +86,10 @@ class Alteration:
     description: Words
     is_mutation: bool
 
+    @property
+    def is_lacking(self) -> bool:
+        return _is_lacking(self.finding)
+
 
 @dataclass(frozen=True)
 class Expansion:
@@ -91,6 +101,13 @@ class Expansion:
     gene_headings: tuple[str, ...] = ()
     # Drugs that go with the markers, each with the strength of the link, from 0 to 1.
     drugs: tuple[tuple[Words, float], ...] = ()
+    # All that is known of the patient, under each name of their genes.
+    statuses: Sequence[Status] = ()
+    # The index's terms for what the patient cannot meet. For each marker, the terms that they do
+    # meet, and of those the terms for what they lack.
+    contradicting: tuple[str, ...] = ()
+    fitting: Sequence[Sequence[str]] = ()
+    lacking: Sequence[Sequence[str]] = ()
 
     @property
     def markers(self) -> list[Marker]:
@@ -99,13 +116,41 @@ class Expansion:
 
 
 def expand(patient: Patient, knowledge: Knowledge, frequencies: Frequencies) -> Expansion:
-    count = len({name for f in patient.findings for name in f.symbols or (f.description,)})
+    findings = _searched(patient)
+    count = len({name for f in findings for name in f.symbols or (f.text,)})
     room = max(MAX_GENE_SPELLINGS // max(count, 1), 1)
-    alterations = [_alteration(f, knowledge, frequencies, room) for f in patient.findings]
-    return Expansion(patient, expand_disease(patient.disease, knowledge), alterations)
+    alterations = [_alteration(f, knowledge, frequencies, room) for f in findings]
+    statuses = patient.statuses
+    genes = {s.marker: gene_named(s.marker, knowledge) for s in statuses}
+    statuses += [
+        status._replace(marker=alias.upper())
+        for status in statuses
+        if (gene := genes[status.marker])
+        for alias in (gene.name, *gene.synonyms)
+    ]
+    disease = expand_disease(patient.disease, knowledge)
+    return Expansion(patient, disease, alterations, statuses=list(dict.fromkeys(statuses)))
+
+
+def _searched(patient: Patient) -> list[Finding]:
+    """What a patient has says most. What they lack is searched for only if there is no more."""
+    typed = [f for f in patient.findings if f.problem == NOT_UNDERSTOOD and patient.as_typed]
+    stated = [f for f in patient.findings if f.state in (PRESENT, HIGH, LOW, ABSENT)]
+    return ([f for f in stated if not _is_lacking(f)] or stated) + typed
+
+
+def _is_lacking(finding: Finding) -> bool:
+    return finding.state == ABSENT or (finding.state == LOW and "HER2" not in finding.symbols)
+
+
+def gene_named(symbol: str, knowledge: Knowledge) -> Concept | None:
+    """ER and MSI are aliases of genes too, but not of those that an oncologist means."""
+    is_other = symbol in known.BY_SYMBOL and known.BY_SYMBOL[symbol].names
+    return None if is_other or "(" in symbol else knowledge.gene(symbol)
 
 
 def expand_disease(text: str, knowledge: Knowledge) -> Disease:
+    text = with_hyphens(text)
     unstaged = STAGE.sub(" ", text)
     text = unstaged if phrase(unstaged) else text
     # Typed in capitals, LUNG would be taken for an acronym.
@@ -141,19 +186,22 @@ def _contained(name: Words, knowledge: Knowledge) -> list[str]:
 def _alteration(
     finding: Finding, knowledge: Knowledge, frequencies: Frequencies, room: int
 ) -> Alteration:
-    markers = [_gene(symbol, knowledge, frequencies, room) for symbol in finding.symbols]
-    markers = markers or [_biomarker(finding.description, knowledge, frequencies, room)]
-    variants = finding.variants[:room]
+    markers = [_marker(symbol, knowledge, frequencies, room) for symbol in finding.symbols]
+    markers = markers or [_biomarker([finding.text], knowledge, frequencies, room)]
+    is_lacking = _is_lacking(finding)
+    variants = () if is_lacking else finding.variants[:room]
     symbols = [marker.gene.name for marker in markers if marker.gene] or finding.symbols
     synonyms = [s for pair in product(symbols, variants) for s in knowledge.variant_synonyms(*pair)]
     codons = [found[0] for variant in variants if (found := re.match(r"[A-Z]\d+", variant))]
+    codons += [found[0] for variant in variants if (found := re.match(r"exon \d+(?= )", variant))]
     # The pair stands for the variant unless there is one, as in BCR-ABL1 T315I.
     fused = ["-".join(finding.symbols)] if len(finding.symbols) > 1 and not variants else []
-    kinds = finding.changes or (() if finding.description or finding.absent else (MUTATION,))
-    if finding.variants and gene_field.FUSION not in kinds and not finding.absent:
-        # An exon 19 deletion is a mutation, not a loss of the gene.
-        kinds = (MUTATION,)
-    changes = [*ABSENCE_WORDS * finding.absent, *(w for kind in kinds for w in CHANGE_WORDS[kind])]
+    kinds = finding.changes
+    if not kinds and finding.symbols and not is_lacking:
+        is_mutated = variants or known.usual_changes(finding.symbols[0])[:1] in ((), (MUTATION,))
+        kinds = (MUTATION,) if is_mutated else known.usual_changes(finding.symbols[0])
+    changes = [*ABSENCE_WORDS * is_lacking, *[LOW] * (finding.state == LOW)]
+    changes += [word for kind in kinds for word in CHANGE_WORDS.get(kind, ())]
     return Alteration(
         finding,
         markers,
@@ -161,9 +209,18 @@ def _alteration(
         distinct(phrases(synonyms))[:room],
         distinct(phrases(codons)),
         distinct(phrases(changes))[: min(room + 1, MAX_WORDS)],
-        phrase(finding.description.lower())[: min(MAX_WORDS, room + 1)],
-        is_mutation=kinds == (MUTATION,) and not finding.absent,
+        markers[0].names[0][: room + 1]
+        if not markers[0].gene and len(markers[0].names[0]) > 1
+        else (),
+        is_mutation=kinds == (MUTATION,) and not is_lacking,
     )
+
+
+def _marker(symbol: str, knowledge: Knowledge, frequencies: Frequencies, room: int) -> Marker:
+    names = known.BY_SYMBOL[symbol].names if symbol in known.BY_SYMBOL else ()
+    if names or "(" in symbol:
+        return _biomarker([*names, symbol], knowledge, frequencies, room)
+    return _gene(symbol, knowledge, frequencies, room)
 
 
 def _gene(symbol: str, knowledge: Knowledge, frequencies: Frequencies, room: int) -> Marker:
@@ -243,13 +300,19 @@ def _usable(spellings: Sequence[Words], frequencies: Frequencies) -> list[Words]
     return sorted(kept, key=lambda words: (len(words), -rarest[words]))
 
 
-def _biomarker(text: str, knowledge: Knowledge, frequencies: Frequencies, room: int) -> Marker:
-    name = phrase(NUCLEIC_ACID.sub(lambda acid: acid[0].upper(), text.lower()))[:MAX_WORDS]
+def _biomarker(
+    texts: Sequence[str], knowledge: Knowledge, frequencies: Frequencies, room: int
+) -> Marker:
+    """The first of the texts is its name."""
+    text = texts[0] if " " not in texts[0] else texts[0].lower()
+    name = phrase(NUCLEIC_ACID.sub(lambda acid: acid[0].upper(), text))[:MAX_WORDS]
     heading = knowledge.named(MESH, name)
     terms = [t for t in (heading.name, *heading.synonyms) if "," not in t] if heading else []
     # English puts the head of a name last: "mutational burden" stands for the whole.
     endings = [name[start:] for start in range(1, len(name) - 1)]
-    synonyms = distinct(_usable([*endings, *phrases(terms)], frequencies), [name])
+    synonyms = distinct(
+        _usable([*phrases(texts[1:]), *endings, *phrases(terms)], frequencies), [name]
+    )
     return Marker([name], synonyms[: room - 1], [], None, heading)
 
 

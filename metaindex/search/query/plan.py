@@ -1,25 +1,39 @@
 """A search before it has weights: what a document must match, and the clauses that score it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from metaindex.formats.search.documents import NO_AGE_LIMIT
 from metaindex.search.index import fields
 from metaindex.search.patient import Patient
-from metaindex.search.query.tree import Every, Query, Range, Ranked, Sum, Tags, Weighted, Without
+from metaindex.search.query.tree import (
+    NOTHING,
+    Every,
+    Query,
+    Range,
+    Ranked,
+    Sum,
+    Tags,
+    Weighted,
+    Without,
+    assuming,
+)
 
 # A clause is named "part of the topic/place in the document", as in "gene/title".
 Weights = Mapping[str, float]
-NOT_EXCLUDED, EXCLUSION_COST = "not excluded/criteria", 2.0
 
 
 @dataclass(frozen=True)
 class Plan:
     required: Query
     clauses: dict[str, Query]
-    # The documents that seem to rule the patient out. They lose a fixed amount, since TREC's
-    # judged trials have too few criteria for it to be learned.
-    excluding: Query | None = None
+    # These have their weights already. TREC's patients seldom lack a marker, and its judged trials
+    # have no criteria, so they cannot be learned.
+    fixed: dict[str, Query] = field(default_factory=dict)
+    # The documents that come after all others.
+    contradicting: Query = NOTHING
+    # Parts of the clauses that the best documents nearly always match: the disease and the gene.
+    core: tuple[Query, ...] = ()
 
     def parts(self, weights: Weights) -> dict[str, Query]:
         """The clauses with their weights. A document's score is their sum."""
@@ -28,12 +42,18 @@ class Plan:
             for name, query in self.clauses.items()
             if weights[name]
         }
-        if self.excluding:
-            parts[NOT_EXCLUDED] = Weighted(Without(self.excluding), EXCLUSION_COST)
-        return parts
+        return parts | self.fixed
+
+    def within(self, query: Query) -> "Plan":
+        return replace(self, required=Every((self.required, query)))
 
     def weighted(self, weights: Weights) -> Query:
         return Ranked(self.required, Sum(tuple(self.parts(weights).values())))
+
+    def weighted_core(self, weights: Weights) -> Query:
+        """The same scores, for only the documents that match the core."""
+        scores = assuming(Sum(tuple(self.parts(weights).values())), self.core)
+        return Ranked(Every((*self.core, assuming(self.required, self.core))), scores)
 
 
 def admitting(patient: Patient) -> Query:

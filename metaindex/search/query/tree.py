@@ -1,8 +1,8 @@
 """The query tree. Each query is written once in these terms, and each engine compiles it."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Generic, TypeVar
 
@@ -92,7 +92,7 @@ class Ranked:
 Query = Phrase | Tags | Range | Sum | Best | Every | Without | Weighted | Ranked
 Term = tuple[str, str]
 Result = TypeVar("Result")
-NOTHING = Sum(())
+NOTHING, EVERYTHING = Sum(()), Every(())
 
 
 def any_of(parts: Iterable[Query]) -> Query:
@@ -120,6 +120,28 @@ class OnceEach(Generic[Result]):
         if (found := self._known.get(id(query))) is None:
             found = self._known[id(query)] = query, self._visit(query, self)
         return found[1]
+
+
+def with_parts(query: Query, change: Callable[[Query], Query]) -> Query:
+    """The same kind of query, with each query directly inside it changed."""
+    match query:
+        case Sum(parts) | Best(parts) | Every(parts):
+            return replace(query, parts=tuple(map(change, parts)))
+        case Without(inner) | Weighted(inner):
+            return replace(query, query=change(inner))
+        case Ranked(required, inner):
+            return Ranked(change(required), change(inner))
+        case _:
+            return query
+
+
+def assuming(query: Query, matched: Sequence[Query]) -> Query:
+    """The query for documents known to match these parts of it, each of which scores 1."""
+
+    def rewrite(part: Query, visit: OnceEach[Query]) -> Query:
+        return EVERYTHING if any(part is known for known in matched) else with_parts(part, visit)
+
+    return OnceEach(rewrite)(query)
 
 
 def terms(queries: Iterable[Query]) -> set[Term]:
@@ -158,18 +180,29 @@ def resolved(
                 return NOTHING if not kept else kept[0] if len(kept) == 1 else type(query)(kept)
             case Every(parts):
                 kept = tuple(map(resolve, parts))
-                return NOTHING if any(part is NOTHING for part in kept) else Every(kept)
+                if any(part is NOTHING for part in kept):
+                    return NOTHING
+                kept = tuple(part for part in kept if not _is_everything(part))
+                return Every(kept) if kept else EVERYTHING
             case Weighted(inner, weight):
                 inner = resolve(inner)
                 return NOTHING if inner is NOTHING else Weighted(inner, weight)
             case Without(inner):
-                return Without(resolve(inner))
+                inner = resolve(inner)
+                if inner is NOTHING or inner is EVERYTHING:
+                    return EVERYTHING if inner is NOTHING else NOTHING
+                return Without(inner)
             case Ranked(required, inner):
-                return Ranked(resolve(required), resolve(inner))
+                required, inner = resolve(required), resolve(inner)
+                return NOTHING if required is NOTHING else Ranked(required, inner)
             case _:
                 return query
 
     return list(map(OnceEach(rewrite), queries))
+
+
+def _is_everything(query: Query) -> bool:
+    return query is EVERYTHING or (isinstance(query, Sum) and any(map(_is_everything, query.parts)))
 
 
 def _scaled(phrase: Phrase, counts: list[int], documents: int) -> Query:

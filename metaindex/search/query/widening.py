@@ -42,7 +42,7 @@ def widened(
 
 
 def _carried(expansion: Expansion) -> list[Marker]:
-    return [m for a in expansion.alterations if not a.finding.absent for m in a.markers]
+    return [m for a in expansion.alterations if not a.is_lacking for m in a.markers]
 
 
 def _strongest(
@@ -112,7 +112,7 @@ def _is_cancer(concept: Concept) -> bool:
 
 def _alteration(alteration: Alteration, mined: Mined) -> Alteration:
     markers, finding = alteration.markers, alteration.finding
-    is_bare = not (finding.changes or finding.variants or finding.absent)
+    is_bare = not (finding.changes or finding.variants or alteration.is_lacking)
     if is_bare and all(not m.gene and mined.meaning(m.names[0]) for m in markers):
         # A bare symbol is taken for a mutated gene, but MSI and AFP are other things.
         alteration = replace(alteration, changes=[], is_mutation=False)

@@ -17,16 +17,19 @@ ROUNDS = 4
 SMALLEST_GAIN = 2e-4
 # The logistic fit pulls each weight towards one value, which keeps a clause that the topics
 # never exercise in use.
-PRIOR_WEIGHT, SHRINKAGE = 0.5, 0.0005
+PRIOR_WEIGHT, SHRINKAGE = 0.5, 0.003
 LEAST_WEIGHT = 0.1
 TOP, PASSES = 300, 2
+# A partly relevant document counts as so much of a relevant one. One that nobody judged is nearly
+# left out: to learn that it is wrong is to learn which documents other systems returned.
+PARTLY_RELEVANT, UNJUDGED_WEIGHT = 0.6, 0.01
 
 
 class Example(NamedTuple):
     """One topic's candidates."""
 
     scores: Array  # documents by clauses
-    grades: Array
+    grades: Array  # -1 where there is no judgment
     relevant: int  # in the whole collection
 
 
@@ -81,15 +84,18 @@ def logistic(examples: Sequence[Example]) -> Fit:
 def _regression(examples: Sequence[Example], start: Array) -> list[Array]:
     """The weights after each iteration. Each topic has an intercept, for its ease."""
     scores = np.vstack([e.scores - e.scores.sum(0) / max(len(e.scores), 1) for e in examples])
-    wanted = np.concatenate([e.grades > 0 for e in examples])
+    grades = np.concatenate([e.grades for e in examples])
+    wanted = np.where(grades >= max(grades.max(), 1), 1, PARTLY_RELEVANT * (grades > 0))
+    shares = np.where(grades < 0, UNJUDGED_WEIGHT, 1)
+    shares /= shares.sum()
     topics = np.repeat(np.arange(len(examples)), [len(e.grades) for e in examples])
     clauses, path = len(start), []
 
     def loss(values: Array) -> tuple[float, Array]:
         away = values[:clauses] - PRIOR_WEIGHT
         odds = scores @ values[:clauses] + values[clauses:][topics]
-        errors = (expit(odds) - wanted) / len(wanted)
-        value = np.mean(np.logaddexp(0, odds) - wanted * odds) + SHRINKAGE * away @ away
+        errors = (expit(odds) - wanted) * shares
+        value = shares @ (np.logaddexp(0, odds) - wanted * odds) + SHRINKAGE * away @ away
         by_topic = np.bincount(topics, errors, len(examples))
         return float(value), np.concatenate([errors @ scores + 2 * SHRINKAGE * away, by_topic])
 

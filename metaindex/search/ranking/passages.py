@@ -1,8 +1,7 @@
 """Picks the passages of a result that show the patient's disease and genes, and marks them."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from metaindex.formats.search.documents import Document
 from metaindex.search.language.abbreviations import GENE_RUN
 from metaindex.search.language.analysis import Analysis, Words
-from metaindex.search.language.criteria import split_criteria
+from metaindex.search.language.criteria import sentences, split_criteria
 from metaindex.search.query.expansion import Expansion
 from metaindex.text.negation import negated
 
@@ -18,7 +17,6 @@ DISEASE, GENE, VARIANT = "disease", "gene", "variant"
 WORTH = {DISEASE: 1, GENE: 2, VARIANT: 3}
 TITLE, CONDITIONS, TEXT = "title", "conditions", "text"
 INCLUSION, EXCLUSION = "inclusion", "exclusion"
-SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z(\[])")
 PASSAGE_CHARACTERS = 280
 
 
@@ -35,6 +33,15 @@ class Passage:
     section: str
     text: str
     highlights: list[Highlight]
+
+    def pieces(self) -> Iterator[tuple[str, str]]:
+        """The text in order, each piece with the kind of its highlight, if it has one."""
+        at = 0
+        for mark in self.highlights:
+            yield self.text[at : mark.start], ""
+            yield self.text[mark.start : mark.end], mark.kind
+            at = mark.end
+        yield self.text[at:], ""
 
 
 def passages(expansion: Expansion, documents: Sequence[Document]) -> list[list[Passage]]:
@@ -55,7 +62,7 @@ def _pieces(document: Document) -> list[tuple[str, str]]:
     sections = {
         TITLE: [document.title],
         CONDITIONS: ["; ".join(document.conditions)],
-        TEXT: [sentence for text in prose for sentence in SENTENCE_END.split(text)],
+        TEXT: [sentence for text in prose for sentence in sentences(text)],
         INCLUSION: criteria.unsectioned + criteria.inclusion,
         EXCLUSION: criteria.exclusion,
     }

@@ -52,7 +52,7 @@ def tune(
                 plan = preset.plan(searcher.expand(patient, preset))
                 names = list(plan.clauses)
                 examples.append(candidates(index, plan, judged)[1])
-    if not any(example.grades.any() for example in examples):
+    if not any((example.grades > 0).any() for example in examples):
         raise InputError(f"no topic finds a relevant document among the index's {preset.task}")
     # The products are small, so threads would only wait on each other.
     with step("Learning weights"), threadpool_limits(1):
@@ -71,7 +71,7 @@ def candidates(
     """The best documents under equal weights, with their grades and each clause's score."""
     (hits,) = index.search([plan.weighted(dict.fromkeys(plan.clauses, 1.0))], CANDIDATES)
     ids = sorted((identifier for identifier, _ in hits), reverse=True)
-    grades = np.array([max(judged.get(identifier, 0), 0) for identifier in ids])
+    grades = np.array([judged.get(identifier, -1) for identifier in ids])
     relevant = index.holding(d for d, grade in judged.items() if grade > 0)
     scores = index.clause_scores(list(plan.clauses.values()), ids)
     return ids, learning.Example(scores, grades, len(relevant))

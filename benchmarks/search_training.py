@@ -1,33 +1,35 @@
-"""Fits the words of search's "clinical focus" clause to the TREC 2017 judgments.
+"""Cross-validates search's default on the 55 judged topics, and fits what is shipped.
 
-python benchmarks/search_focus.py FOLDER    with an index from `benchmarks/search.py index`
+python benchmarks/search_training.py FOLDER [--write]   with an index from `search.py index`
 
-It rewrites metaindex/search/weights/focus-words.json. Index again, and then run `search tune`.
-First it cross-validates the default on both tasks, keeping each kind of cancer in one fold.
+Each kind of cancer stays in one fold, and both the clause weights and the words of "clinical focus"
+are fitted without it. --write replaces the files in metaindex/search/weights; index again then.
 """
 
 import argparse
 import json
+import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from common import DATA, print_row
+from common import DATA
 from scipy import sparse
-from search import judged
+from search import SETS, judged, print_scores
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 from metaindex.arrays import Array
 from metaindex.formats.search.documents import ABSTRACTS, TASKS
-from metaindex.search.evaluation.measures import Judgments, evaluate
+from metaindex.formats.search.trec import Run
+from metaindex.search.evaluation.measures import Judgments
 from metaindex.search.language.analysis import Analysis
 from metaindex.search.patient import Patient, read_patients
-from metaindex.search.presets import DEFAULT, Preset, find_presets
+from metaindex.search.presets import DEFAULT, SHIPPED, Preset, find_presets, write_weights
 from metaindex.search.query.default import FOCUS, FOCUS_ON_TOPIC, ON_TOPIC
 from metaindex.search.query.tree import NOTHING
 from metaindex.search.ranking import focus
@@ -35,41 +37,54 @@ from metaindex.search.ranking.learning import TOP, Example, logistic
 from metaindex.search.ranking.tuning import candidates
 from metaindex.search.searcher import Searcher
 
-# Lung; pancreas; breast and skin; other digestive; the rest.
+# The last fold takes the rest.
 FOLDS = (
-    (7, 8, 10, 21, 22, 24, 25),
-    (16, 18, 27, 28, 29, 30),
-    (4, 5, 6, 23, 26),
-    (2, 11, 12, 13, 14, 19),
-    (1, 3, 9, 15, 17, 20),
+    "melanoma|basal cell",
+    "lung|non-small|head and neck",
+    "pancrea|cholangio|ampullary",
+    "colo|gastr|esophag",
+    "breast|prostate|cervical",
+    "",
 )
 # The clauses that say what kind of study a document is, and not whether it is on the topic.
 KIND_OF_STUDY = (FOCUS, FOCUS_ON_TOPIC, "targeted drug/title")
 # A word is general if three topics in four have it at this share of its mean rate, or more.
 EVENNESS, LEAST_RATE = 0.3, 0.003
 PENALTY, UNPENALISED, SPREAD = 20, 30, 0.2
-MEASURES = ("P@10", "nDCG@100", "MAP")
+LAST = 1000
 
 
 class Topic(NamedTuple):
+    year: str
     number: str
+    fold: int
     ids: list[str]
     example: Example
+    # What the clauses that are not learned add to each document.
+    fixed: Array
     # The patient's own disease and genes.
     words: set[str]
 
 
 def read_topic(
-    searcher: Searcher, preset: Preset, number: str, patient: Patient, judgments: Judgments
+    searcher: Searcher,
+    preset: Preset,
+    year: str,
+    judgments: Judgments,
+    number: str,
+    patient: Patient,
 ) -> tuple[list[str], Topic]:
-    """Keeps focus to its keywords, so that nothing depends on the shipped model."""
-    expansion = searcher.expand(patient, preset)
+    """Leaves focus out, so that nothing depends on the shipped model."""
+    expansion, index = searcher.expand(patient, preset), searcher.index(preset.task)
     plan = preset.plan(expansion)
     if FOCUS in plan.clauses:
-        plan.clauses.update({FOCUS: focus.keywords(), FOCUS_ON_TOPIC: NOTHING})
-    ids, example = candidates(searcher.index(preset.task), plan, judgments.plain.grades[number])
+        plan.clauses.update({FOCUS: NOTHING, FOCUS_ON_TOPIC: NOTHING})
+    ids, example = candidates(index, plan, judgments.plain.grades[number])
+    others = index.clause_scores([plan.contradicting, *plan.fixed.values()], ids)
+    fixed = others[:, 1:].sum(1) - LAST * others[:, 0]
     words = set(chain(expansion.disease.name, *(m.names[0] for m in expansion.markers)))
-    return list(plan.clauses), Topic(number, ids, example, words)
+    fold = next(at for at, kind in enumerate(FOLDS) if re.search(kind, patient.disease, re.I))
+    return list(plan.clauses), Topic(year, number, fold, ids, example, fixed, words)
 
 
 class Words:
@@ -79,8 +94,9 @@ class Words:
         terms = Analysis([text for d in documents for text in (d.title, d.text)]).joined()
         counter = CountVectorizer(analyzer=lambda pair: focus.features(*pair), min_df=20)
         self._present = counter.fit_transform(zip(terms[::2], terms[1::2], strict=True))
+        self._keywords = np.array(list(map(focus.keywords, terms[::2], terms[1::2])))
         self.names = counter.get_feature_names_out()
-        self._rows = {topic.number: np.searchsorted(ids, topic.ids) for topic in topics}
+        self._rows = {topic[:2]: np.searchsorted(ids, topic.ids) for topic in topics}
         self._topical = [name not in KIND_OF_STUDY for name in clauses]
         self._columns = {name: column for column, name in enumerate(clauses)}
 
@@ -90,7 +106,7 @@ class Words:
         weights = logistic(topical).weights
         on_topic = [example.scores @ weights for example in topical]
         tops = [np.argsort(-scores, kind="stable")[:TOP] for scores in on_topic]
-        rows = [self._present[self._rows[t.number][k]] for t, k in zip(topics, tops, strict=True)]
+        rows = [self._present[self._rows[t[:2]][k]] for t, k in zip(topics, tops, strict=True)]
         rates = np.array([np.ravel(present.mean(0)) for present in rows])
         own = set().union(*(topic.words for topic in topics))
         bare = (name.removeprefix(focus.IN_TITLE) for name in self.names)
@@ -109,10 +125,12 @@ class Words:
 
     def with_focus(self, training: Sequence[Topic]) -> Callable[[Topic], Example]:
         general, weights = self.fit(training)
-        levels = np.clip(0.5 + normalize(self._present[:, general]) @ weights, 0, 1)
+        levels = (
+            np.clip(0.5 + normalize(self._present[:, general]) @ weights, 0, 1) + self._keywords
+        )
 
         def example(topic: Topic) -> Example:
-            scores, level = topic.example.scores.copy(), levels[self._rows[topic.number]]
+            scores, level = topic.example.scores.copy(), levels[self._rows[topic[:2]]]
             scores[:, self._columns[FOCUS]] += level
             scores[:, self._columns[FOCUS_ON_TOPIC]] += level * scores[:, self._columns[ON_TOPIC]]
             return topic.example._replace(scores=scores)
@@ -120,40 +138,48 @@ class Words:
         return example
 
 
-def cross_validate(
-    name: str, topics: Sequence[Topic], judgments: Judgments, words: Words | None = None
-) -> None:
-    run = {}
-    for fold in FOLDS:
-        training = [topic for topic in topics if int(topic.number) not in fold]
+def cross_validated(topics: Sequence[Topic], words: Words | None) -> dict[str, Run]:
+    runs: dict[str, Run] = {year: {} for year in SETS}
+    for fold in range(len(FOLDS)):
+        training = [topic for topic in topics if topic.fold != fold]
         example = words.with_focus(training) if words else lambda topic: topic.example
         weights = logistic(list(map(example, training))).weights
-        for topic in (topic for topic in topics if int(topic.number) in fold):
-            scores = (example(topic).scores @ weights).tolist()
+        for topic in (topic for topic in topics if topic.fold == fold):
+            scores = (example(topic).scores @ weights + topic.fixed).tolist()
             best = sorted(zip(topic.ids, scores, strict=True), key=lambda hit: -hit[1])
-            run[topic.number] = dict(best[:1000])
-    means = evaluate(name, run, judgments).means
-    print_row([name, *(means[measure] for measure in MEASURES)])
+            runs[topic.year][topic.number] = dict(best[:1000])
+    return runs
 
 
-def main(folder: Path, data: Path) -> None:
+def read_task(
+    searcher: Searcher, preset: Preset, data: Path
+) -> tuple[list[str], list[Topic], dict[str, Judgments]]:
+    judgments = {year: judged(data, year, preset.task, searcher) for year in SETS}
+    read = [
+        read_topic(searcher, preset, year, judgments[year], number, patient)
+        for year in SETS
+        for number, patient in read_patients(data / f"trec-pm/topics{year}.xml").items()
+        if number in judgments[year].plain.grades
+    ]
+    return read[0][0], [topic for _, topic in read], judgments
+
+
+def main(folder: Path, data: Path, write: bool) -> None:
     searcher = Searcher(folder / "embedded")
-    patients = read_patients(data / "trec-pm/topics2017.xml")
-    print_row(["Cross-validated", *MEASURES])
     for task in TASKS:
-        judgments = judged(data, "2017", task, searcher)
         (preset,) = find_presets(DEFAULT, task)
-        read = partial(read_topic, searcher, preset)
-        chosen = (n for n in patients if n in judgments.plain.grades)
-        clauses, topics = zip(*(read(n, patients[n], judgments) for n in chosen), strict=True)
-        if task != ABSTRACTS:
-            cross_validate(task, topics, judgments)
-        else:
-            cross_validate(f"{task}, keywords only", topics, judgments)
-            words = Words(searcher, topics, clauses[0])
-            cross_validate(task, topics, judgments, words)
-            general, weights = words.fit(topics)
-            model = dict(zip(words.names[general], weights.round(3).tolist(), strict=True))
+        clauses, topics, judgments = read_task(searcher, preset, data)
+        words = Words(searcher, topics, clauses) if task == ABSTRACTS else None
+        for year, run in cross_validated(topics, words).items():
+            print_scores(f"{task}, {year}", {"cross-validated": run}, judgments[year])
+        if write:
+            example = words.with_focus(topics) if words else lambda topic: topic.example
+            weights = logistic(list(map(example, topics))).weights.round(3).tolist()
+            path = SHIPPED / f"{task}-{DEFAULT}.json"
+            write_weights(path, preset, dict(zip(clauses, weights, strict=True)))
+        if write and words:
+            general, fitted = words.fit(topics)
+            model = dict(zip(words.names[general], fitted.round(3).tolist(), strict=True))
             focus.MODEL.write_text(json.dumps(model, indent=0) + "\n", encoding="utf-8")
 
 
@@ -162,5 +188,8 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--write", action="store_true")
     parser.add_argument("--data", type=Path, default=DATA)
-    main(**vars(parser.parse_args()))
+    # The products are small, so threads would only wait on each other.
+    with threadpool_limits(1):
+        main(**vars(parser.parse_args()))

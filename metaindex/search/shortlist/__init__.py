@@ -1,0 +1,1 @@
+"""What a tumor board needs beyond a ranking: filters, criteria for and against, and a report."""
