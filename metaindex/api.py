@@ -19,7 +19,7 @@ from metaindex.formats.results.suggestions import Heading, Suggestion
 from metaindex.model import indexer as core
 from metaindex.model.columns import indexing_column, match_columns, new_columns
 from metaindex.model.controls import Controls
-from metaindex.model.explaining import Explainer
+from metaindex.model.explanations.explainer import Explainer
 from metaindex.model.parallel import map_in_order, single_threaded_blas
 from metaindex.model.suggesting import RECORDS_AT_ONCE, Suggester
 from metaindex.workspace.opening import open_model

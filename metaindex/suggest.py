@@ -132,7 +132,7 @@ def _output_format(request: Request, table: Path | None) -> str:
 def _suggester(indexer: Indexer, request: Request, output_format: str) -> Suggester:
     if not request.has_details and output_format != "mti":
         return Suggester(indexer, request.point)
-    from metaindex.model.explaining import Explainer
+    from metaindex.model.explanations.explainer import Explainer
 
     return Explainer(
         indexer,

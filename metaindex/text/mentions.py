@@ -30,11 +30,10 @@ def summarize(found: HeadingMatches, tokens: Tokens, heading_count: int) -> Matr
     pairs, entries = np.unique(
         matches.text // 2 * heading_count + found.heading, return_inverse=True
     )
-    is_acronym = np.array([word[1:] != word[1:].lower() for word in tokens.words], bool)
     records = np.zeros((len(pairs), 8), np.uint8)
     _fill(
         records, entries, matches.text, matches.start, matches.end, matches.longest, found.kind,
-        tokens.ids, tokens.gaps, tokens.bounds, is_acronym,
+        tokens.ids, tokens.gaps, tokens.bounds, tokens.is_acronym,
     )  # fmt: skip
     lengths = np.bincount(pairs // heading_count, minlength=len(tokens.bounds) // 2)
     return csr(

@@ -33,6 +33,10 @@ class Tokens:
         return list(map(lookup_form, self.words))
 
     @cached_property
+    def is_acronym(self) -> Array:
+        return np.array([word[1:] != word[1:].lower() for word in self.words], bool)
+
+    @cached_property
     def stems(self) -> list[str]:
         return stems(self.words)
 

@@ -6,7 +6,7 @@ import metaindex
 from metaindex.errors import InputError
 from metaindex.model.adjustments import adjusted, parse_overrides
 from metaindex.model.controls import Controls
-from metaindex.model.explaining import Explainer
+from metaindex.model.explanations.explainer import Explainer
 from metaindex.model.file import ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester

@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
+from metaindex.arrays import Matrix
 from metaindex.formats.citations.record import Citation
-from metaindex.mesh.complete import CONCEPTS, PARTS, SUBHEADINGS, TYPES
+from metaindex.mesh.complete import CONCEPTS, MAJOR_TOPICS, PARTS, SUBHEADINGS, TYPES
 from metaindex.mesh.vocabulary import Vocabulary
+from metaindex.methods.complete.publication_types import exclusive_types
 from metaindex.model.adjustments import Overrides, adjusted
 from metaindex.model.columns import indexing_column
 from metaindex.model.controls import Controls
 from metaindex.model.evaluation import evaluate_records
-from metaindex.model.explaining import Explainer
+from metaindex.model.explanations.explainer import Explainer
 from metaindex.model.file import ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
@@ -204,6 +206,22 @@ def test_a_part_that_no_source_has_is_not_learned():
     results = suggested(model)
     assert any(each.publication_types for each in results)
     assert {(h.major, len(h.subheadings)) for each in results for h in each.headings} == {(None, 0)}
+
+
+def test_a_handful_of_whole_records_is_enough_though_some_folds_have_none():
+    few = [c if at < 60 else main_headings_only(c) for at, c in enumerate(TRAINING[:200])]
+    model = records.train(few, partitions=16)[0]
+    assert model.manifest["complete"][SUBHEADINGS]["citations"] == 20
+    nonsense, real = suggested(model, [Citation("1", "?"), UNSEEN[0]])
+    assert not nonsense.supplementary_concepts
+    assert items_of(real)[MAJOR_TOPICS]
+
+
+def test_types_that_indexers_never_gave_together_exclude_each_other():
+    # The second and third go together, and the last is too rare to tell.
+    kinds = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 1, 1, 0], [0, 0, 0, 1]]
+    found = exclusive_types(Matrix(np.repeat(kinds, [300, 300, 300, 5], axis=0)))
+    assert np.argwhere(found.toarray()).tolist() == [[0, 1], [0, 2], [1, 0], [2, 0]]
 
 
 def test_drug_headings_with_no_chemicals_mean_that_the_source_dropped_them(indexer):

@@ -12,10 +12,10 @@ from metaindex.methods import registry
 from metaindex.methods.base import Rule
 from metaindex.methods.imported import index_predictions
 from metaindex.model.adjustments import Overrides, adjusted
-from metaindex.model.explaining import Explainer
+from metaindex.model.explanations.explainer import Explainer
+from metaindex.model.explanations.reasons import choice
 from metaindex.model.file import FITTED_HEADINGS, MAPPING, ModelFile
 from metaindex.model.indexer import Indexer
-from metaindex.model.reasons import choice
 from metaindex.model.suggesting import Suggester
 from tests import corpus, tiny
 

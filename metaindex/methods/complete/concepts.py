@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 from metaindex.arrays import Matrix, keep_entries, pattern, row_numbers, unpack, with_data
 from metaindex.mesh.check_tags import HUMANS
 from metaindex.mesh.complete import CONCEPTS
-from metaindex.methods.complete.scene import Proposals, Scene, squashed
-from metaindex.methods.ranker.inputs import Inputs
+from metaindex.methods.complete.scene import Proposals, Scene
+from metaindex.methods.ranker.inputs import Inputs, squashed
 from metaindex.methods.ranker.pairs import poll, values_at
 from metaindex.text import mentions
 

@@ -23,10 +23,11 @@ from metaindex.arrays import (
     unpack,
     with_data,
 )
-from metaindex.mesh.complete import MAJOR_TOPICS, SUBHEADINGS, owners_of
+from metaindex.mesh.complete import MAJOR_TOPICS, SUBHEADINGS, TYPES, owners_of
 from metaindex.mesh.tree import Tree
 from metaindex.methods.complete import text_models
-from metaindex.methods.complete.parts import PARTS, PLAIN, probabilities
+from metaindex.methods.complete.parts import PARTS, PLAIN, probabilities, train_part
+from metaindex.methods.complete.publication_types import exclusive_types
 from metaindex.methods.complete.rates import count_rates
 from metaindex.methods.complete.scene import Proposals, Scene
 from metaindex.methods.corpus import FoldedCorpus
@@ -34,8 +35,7 @@ from metaindex.methods.neighbours import Neighbours
 from metaindex.methods.plan import Plan, Task
 from metaindex.methods.ranker import method as ranker
 from metaindex.methods.ranker.candidates import WHOLE, evidence_in
-from metaindex.methods.ranker.inputs import Inputs, names_array
-from metaindex.methods.ranker.network import train_network
+from metaindex.methods.ranker.inputs import Inputs
 from metaindex.methods.ranker.operating_points import BALANCED, BETAS, BROAD, best_cutoffs
 from metaindex.methods.ranker.pairs import values_at
 
@@ -60,6 +60,7 @@ def fit_complete(parts: Sequence[str], corpus: FoldedCorpus) -> Arrays:
     weights = text_models.joined_weights(_text_blocks(corpus), _model_count(corpus))
     model = pack("weights", weights) | nest("shared", _shared(corpus))
     model |= nest("rates", _rates(corpus, None))
+    model |= pack("exclusive_types", exclusive_types(unpack(TYPES, _shared(corpus))))
     for part in parts:
         model |= nest(f"{part}.network", corpus.store.results(_final(part))[0])
         model |= nest(f"{part}.cutoffs", cutoffs_of(part, corpus))
@@ -121,20 +122,17 @@ def _train(part: str, half: int | None, corpus: FoldedCorpus) -> Arrays:
     matrix = sparse.vstack([unpack("matrix", piece) for piece in pieces], format="csr")
     tables = [Inputs.load(under("inputs", piece)) for piece in pieces]
     inputs = Inputs(tables[0].names, np.concatenate([table.values for table in tables]))
-    labels = values_at(matrix, corpus.complete_labels[part].matrix[rows]).astype(np.float32)
     # Halves are dealt among the labelled rows, so that neither is empty.
     is_scored = np.argsort(np.argsort(rows)) % 2 == half
-    learns = ~is_scored[row_numbers(matrix.indptr)]
-    _, hidden, passes = PARTS[part]
+    examples, is_unseen = Proposals(matrix, inputs, groups), is_scored[row_numbers(matrix.indptr)]
+    seen = examples if half is None else examples.keep(~is_unseen)
+    labels = values_at(seen.matrix, corpus.complete_labels[part].matrix[rows]).astype(np.float32)
     group_count = max(_model_count(corpus), int(_shared(corpus)["categories"].max()) + 1)
-    own = slice(None) if half is None else learns
-    network = train_network(
-        inputs.values[own], groups[own], labels[own], group_count, hidden, passes, corpus.seed
-    )
-    network[ranker.INPUT_NAMES] = names_array(inputs.names)
+    network = train_part(part, seen, labels, group_count, corpus.seed)
     if half is None:
         return network
-    unseen = Proposals(matrix[np.flatnonzero(is_scored)], inputs.take(~learns), groups[~learns])
+    unseen = examples.keep(is_unseen)
+    unseen = unseen._replace(matrix=unseen.matrix[np.flatnonzero(is_scored)])
     scores = probabilities(network, unseen)
     return {"rows": rows[is_scored], **pack("scores", scores), **pack(PLAIN, unseen.matrix)}
 

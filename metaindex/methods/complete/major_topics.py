@@ -4,8 +4,8 @@ import numpy as np
 
 from metaindex.arrays import ranks_in_row, with_data
 from metaindex.mesh.complete import MAJOR_TOPICS
-from metaindex.methods.complete.scene import Proposals, Scene, squashed
-from metaindex.methods.ranker.inputs import Inputs, side_by_side
+from metaindex.methods.complete.scene import Proposals, Scene
+from metaindex.methods.ranker.inputs import Inputs, side_by_side, squashed
 
 
 def propose_major_topics(scene: Scene) -> Proposals:
@@ -33,9 +33,8 @@ def propose_major_topics(scene: Scene) -> Proposals:
         "category": scene.shared["categories"][headings],
     }
     for name, kinds in like.items():
-        groups = np.unique(
-            rows * np.int64(len(scene.shared["headings"])) + kinds, return_inverse=True
-        )[1]
+        cells = rows.astype(np.int64) * assigned.shape[1] + kinds
+        groups = np.unique(cells, return_inverse=True)[1]
         others = np.bincount(groups, promise)[groups] - promise
         columns[f"others' promise in the {name}"] = squashed(others.clip(0), 1)
     of_citations = side_by_side(Inputs.of(scene.of_citations), scene.evidence.of_citations)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from metaindex.arrays import Array, Arrays, Matrix, sigmoid, with_data
+from metaindex.arrays import Array, Arrays, Matrix, nest, sigmoid, under, with_data
 from metaindex.mesh.complete import CONCEPTS, MAJOR_TOPICS, SUBHEADINGS, TYPES, CompleteVocabulary
 from metaindex.methods.complete.concepts import propose_concepts
 from metaindex.methods.complete.major_topics import propose_major_topics
 from metaindex.methods.complete.publication_types import propose_types
 from metaindex.methods.complete.scene import Proposals, Scene
 from metaindex.methods.complete.subheadings import propose_subheadings
-from metaindex.methods.ranker.inputs import names_from
+from metaindex.methods.ranker.inputs import names_array, names_from
 from metaindex.methods.ranker.method import INPUT_NAMES
-from metaindex.methods.ranker.network import log_odds
+from metaindex.methods.ranker.network import log_odds, train_network
 from metaindex.methods.ranker.operating_points import BALANCED
 
 NETWORK, PLAIN = "network", "plain"
@@ -31,19 +31,39 @@ class Part(NamedTuple):
     propose: Callable[[Scene], Proposals]
     hidden: tuple[int, ...]
     passes: float
+    # Networks from different seeds are averaged, where examples are few enough to afford it.
+    networks: int = 1
 
 
 PARTS = {
-    SUBHEADINGS: Part(propose_subheadings, (64, 32), 2),
+    SUBHEADINGS: Part(propose_subheadings, (64, 32), 3),
     MAJOR_TOPICS: Part(propose_major_topics, (64, 16), 4),
-    TYPES: Part(propose_types, (32,), 20),
-    CONCEPTS: Part(propose_concepts, (32, 16), 8),
+    TYPES: Part(propose_types, (32,), 20, 5),
+    CONCEPTS: Part(propose_concepts, (32, 16), 6, 2),
 }
 
 
-def probabilities(network: Arrays, proposals: Proposals) -> Matrix:
-    inputs = proposals.inputs.select(names_from(network[INPUT_NAMES]))
-    return with_data(proposals.matrix, sigmoid(log_odds(network, inputs, proposals.groups)))
+def train_part(
+    part: str, examples: Proposals, labels: Array, group_count: int, seed: int
+) -> Arrays:
+    _, hidden, passes, count = PARTS[part]
+    inputs, groups = examples.inputs.values, examples.groups
+    if not len(labels):
+        # In a tiny corpus, nothing may have been proposed. The network then learns to say no.
+        inputs, groups, labels = (
+            np.zeros((1, *a.shape[1:]), a.dtype) for a in (inputs, groups, labels)
+        )
+    model = {INPUT_NAMES: names_array(examples.inputs.names), "count": np.array([count])}
+    for at in range(count):
+        network = train_network(inputs, groups, labels, group_count, hidden, passes, seed + at)
+        model |= nest(str(at), network)
+    return model
+
+
+def probabilities(model: Arrays, proposals: Proposals) -> Matrix:
+    inputs, count = proposals.inputs.select(names_from(model[INPUT_NAMES])), int(model["count"][0])
+    odds = [log_odds(under(str(at), model), inputs, proposals.groups) for at in range(count)]
+    return with_data(proposals.matrix, sigmoid(np.mean(odds, axis=0)))
 
 
 def units_of(part: str, complete: CompleteVocabulary) -> pa.Table:

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from metaindex.arrays import Matrix, offsets, row_numbers, sigmoid, unpack
+from metaindex.arrays import Matrix, offsets, pattern, row_numbers, sigmoid, unpack
 from metaindex.mesh.complete import TYPES
-from metaindex.methods.complete.scene import Proposals, Scene, scaled_margins, squashed
-from metaindex.methods.ranker.inputs import Columns, Inputs, side_by_side
+from metaindex.methods.complete.scene import Proposals, Scene, scaled_margins
+from metaindex.methods.ranker.inputs import Columns, Inputs, side_by_side, squashed
 from metaindex.text.bags import COUNT_MASK, TITLE_BIT
 from metaindex.text.batch import Batch
 from metaindex.text.tokens import keys_of
 
 # A type whose own model is this far against it is not scored.
 LEAST_MARGIN = -0.9
+# Two types exclude each other if both have these uses, and share less than this of the rarer's.
+LEAST_USES, MOST_OVERLAP = 200, 0.01
 # Headings that tell of a study's design.
 TELLING_HEADINGS = (
     "D006801",  # Humans
@@ -51,6 +53,7 @@ TELLING_WORDS = {
     "registered": "clinicaltrials registration registered",
     "was": "was were",
 }
+TELLING_FACTS = ("has age", "youngest age", "oldest age", "neighbours' headings")
 IN_ONE_SENTENCE = (
     *(("randomized", other) for other in ("assigned", "trial", "trials", "people", "was")),
     *(("randomly", other) for other in ("assigned", "people", "animals")),
@@ -72,8 +75,9 @@ def propose_types(scene: Scene) -> Proposals:
     }
     shared = {f"margin of {name}": scaled_margins(margins[:, at]) for at, name in enumerate(names)}
     shared |= scene.chances_of(TELLING_HEADINGS) | scene.of_citations | _telling_words(scene.batch)
-    of_citations = side_by_side(Inputs.of(shared), scene.evidence.of_citations)
-    return Proposals(matrix, side_by_side(Inputs.of(own), of_citations.take(rows)), types)
+    # The text's length is no input: a bare title would look like a case report.
+    shared |= {name: scene.evidence.of_citations.column(name) / 255 for name in TELLING_FACTS}
+    return Proposals(matrix, side_by_side(Inputs.of(own), Inputs.of(shared).take(rows)), types)
 
 
 def _telling_words(batch: Batch) -> Columns:
@@ -91,3 +95,10 @@ def _telling_words(batch: Batch) -> Columns:
     for first, second in IN_ONE_SENTENCE:
         columns[f"{first} with {second}"] = places[first] & places[second] > COUNT_MASK
     return columns
+
+
+def exclusive_types(labels: Matrix) -> Matrix:
+    """Types by the types that indexers hardly ever gave with them, as a case report is no trial."""
+    together = (pattern(labels).T @ pattern(labels)).toarray()
+    rarer = np.minimum.outer(together.diagonal(), together.diagonal())
+    return Matrix((rarer >= LEAST_USES) & (together < MOST_OVERLAP * rarer), dtype=np.float32)

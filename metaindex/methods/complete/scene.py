@@ -21,7 +21,7 @@ from metaindex.arrays import (
 from metaindex.methods.complete.text_models import FAMILIES
 from metaindex.methods.neighbours import Neighbours
 from metaindex.methods.ranker.evidence import Evidence
-from metaindex.methods.ranker.inputs import Columns, Inputs, side_by_side
+from metaindex.methods.ranker.inputs import Columns, Inputs, side_by_side, squashed
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.text.batch import Batch
 
@@ -116,10 +116,6 @@ class Scene:
             return votes
 
         return count(part), count("labels")
-
-
-def squashed(values: Array, half: float) -> Array:
-    return values / (values + half)
 
 
 def scaled_log_odds(chances: Array) -> Array:

@@ -5,9 +5,9 @@ import numpy as np
 from metaindex.arrays import Array, csr, offsets, ranks_in_row, sigmoid
 from metaindex.mesh.complete import SUBHEADINGS
 from metaindex.mesh.publication_types import PUBLICATION_TYPES
-from metaindex.methods.complete.scene import Proposals, Scene, scaled_margins, squashed
+from metaindex.methods.complete.scene import Proposals, Scene, scaled_margins
 from metaindex.methods.complete.text_models import FAMILIES
-from metaindex.methods.ranker.inputs import Inputs, side_by_side
+from metaindex.methods.ranker.inputs import Inputs, side_by_side, squashed
 
 # Pairs less promising than this are not scored.
 LEAST_PROMISE = 0.004
@@ -20,8 +20,10 @@ def propose_subheadings(scene: Scene) -> Proposals:
     by_family = scene.margins[:, len(PUBLICATION_TYPES) :].reshape(-1, len(FAMILIES), count)
     margins = by_family[scene.rows, families]
     usual = (own * np.float32(1 / 255)) ** 2
+    # A rough chance, which shortlists: the usual rate, up to doubled or cut to nothing by the text.
     promise = usual * sigmoid(3 * margins + 1) * 2
     at, subheadings = np.nonzero((promise >= LEAST_PROMISE) & _allowed(scene, branch))
+    # `at` is each pair's place among the assigned headings.
     cells, rows = at * count + subheadings, scene.rows[at]
     promise, margins = promise.ravel()[cells], margins.ravel()[cells]
     by_heading = csr(promise, subheadings, offsets(np.bincount(at, minlength=len(own))), count)
@@ -29,6 +31,7 @@ def propose_subheadings(scene: Scene) -> Proposals:
     # The citation's other headings may have a better claim to the subheading.
     in_citation = rows * count + subheadings
     claims = np.bincount(in_citation, joint)[in_citation]
+    best_margins = by_family.max(axis=1).ravel()[in_citation]
     columns = {
         "pair's promise": np.sqrt(promise / 2),
         "share of the heading's promise": promise / np.bincount(at, promise)[at],
@@ -36,9 +39,7 @@ def propose_subheadings(scene: Scene) -> Proposals:
         "share of the subheading's claims": joint / np.maximum(claims, 1e-9),
         "the subheading's claims": squashed(claims, 0.5),
         "text margin": scaled_margins(margins),
-        "best text margin of any family": scaled_margins(
-            by_family.max(axis=1).ravel()[in_citation]
-        ),
+        "best text margin of any family": scaled_margins(best_margins),
         "usual rate": own.ravel()[cells] / np.float32(255),
         "branch's rate": branch.ravel()[cells] / np.float32(255),
     }

@@ -18,7 +18,7 @@ from metaindex.arrays import (
 from metaindex.methods.kernels.heaps import highest_in_rows
 from metaindex.methods.neighbours import Neighbours
 from metaindex.methods.ranker.coverage import coverage, covered_headings
-from metaindex.methods.ranker.inputs import Columns, Inputs
+from metaindex.methods.ranker.inputs import Columns, Inputs, squashed
 from metaindex.methods.ranker.pairs import relay, values_at
 from metaindex.methods.statistics import mention_strengths
 from metaindex.text import analyzer, mentions
@@ -65,14 +65,14 @@ def gather_evidence(
     )
     pairs = highest_in_rows(promise, count)
 
-    columns = {"promise": _squashed(pairs.data, 0.2)}
+    columns = {"promise": squashed(pairs.data, 0.2)}
     for size in (3, 12):
         nearest = _voters(neighbours, size, labels)
         columns[f"votes of {size}"] = np.sqrt(relay(pairs, nearest, labels)[0])
     votes, best_vote = relay(pairs, voters, labels)
-    columns |= {"votes": np.sqrt(votes), "best vote": _squashed(best_vote, 0.03)}
+    columns |= {"votes": np.sqrt(votes), "best vote": squashed(best_vote, 0.03)}
     total, peak = relay(pairs, salience, associations)
-    columns |= {"association sum": _squashed(total, 0.5), "association peak": np.sqrt(peak)}
+    columns |= {"association sum": squashed(total, 0.5), "association peak": np.sqrt(peak)}
     columns["strongest association"] = np.sqrt(relay(pairs, pattern(salience), associations)[1])
     columns |= _mention_columns(batch, pairs, strengths, statistics)
     columns |= _local_precision(batch, pairs, voters, votes, indexing)
@@ -123,17 +123,17 @@ def _mention_columns(batch: Batch, pairs: Matrix, strengths: Matrix, statistics:
     as_concept = counts[:, mentions.AS_CONCEPT] + 2 * (flags & mentions.CONCEPT_IN_TITLE)
     cells = pairs.indices * 5 + values_at(pairs, strengths)
     return {
-        "mentions in title": _squashed(counts[:, mentions.IN_TITLE], 2),
-        "mentions in abstract": _squashed(counts[:, mentions.IN_ABSTRACT], 2),
-        "nested mentions": _squashed(counts[:, mentions.NESTED], 2),
-        "abbreviated mentions": _squashed(counts[:, mentions.ABBREVIATED], 2),
+        "mentions in title": squashed(counts[:, mentions.IN_TITLE], 2),
+        "mentions in abstract": squashed(counts[:, mentions.IN_ABSTRACT], 2),
+        "nested mentions": squashed(counts[:, mentions.NESTED], 2),
+        "abbreviated mentions": squashed(counts[:, mentions.ABBREVIATED], 2),
         "first mention": counts[:, mentions.FIRST] / 255,
         "last mention": counts[:, mentions.LAST] / 255,
         "nested in title": flags & mentions.NESTED_IN_TITLE > 0,
         "preferred term": flags & mentions.PREFERRED > 0,
         "spelled out": flags & mentions.SPELLED_OUT > 0,
         "several words": flags & mentions.SEVERAL_WORDS > 0,
-        "mentions as concept": _squashed(as_concept, 2),
+        "mentions as concept": squashed(as_concept, 2),
         "mention precision": np.sqrt(statistics["precision"].ravel()[cells]) * (cells % 5 > 0),
         "mentions in training": np.log1p(statistics["matched"].ravel()[cells]) / 10,
     }
@@ -143,17 +143,13 @@ def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> C
     facts, nearest = batch.facts, neighbours.nearest(12)
     sizes = labels.indptr[nearest.rows + 1] - labels.indptr[nearest.rows]
     return {
-        "title words": _squashed(facts[:, analyzer.TITLE_WORDS], 12),
-        "abstract words": _squashed(facts[:, analyzer.ABSTRACT_WORDS], 200),
+        "title words": squashed(facts[:, analyzer.TITLE_WORDS], 12),
+        "abstract words": squashed(facts[:, analyzer.ABSTRACT_WORDS], 200),
         "has age": facts[:, analyzer.HAS_AGE],
         "youngest age": np.sqrt(facts[:, analyzer.YOUNGEST] / 120),
         "oldest age": facts[:, analyzer.OLDEST] / 120,
         "nearest similarity": nearest.similarities[:, 0],
         "mean similarity": nearest.similarities.mean(axis=1),
         "neighbours' headings": (sizes * (nearest.rows >= 0)).mean(axis=1) / 30,
-        "headings mentioned": _squashed(np.diff(batch.mentions.indptr), 20),
+        "headings mentioned": squashed(np.diff(batch.mentions.indptr), 20),
     }
-
-
-def _squashed(values: Array, half: float) -> Array:
-    return values / (values + half)

@@ -61,6 +61,11 @@ def side_by_side(*tables: Inputs) -> Inputs:
     return Inputs(names, np.hstack([table.values for table in tables]))
 
 
+def squashed(values: Array, half: float) -> Array:
+    """From 0 towards 1, reaching 0.5 at `half`."""
+    return values / (values + half)
+
+
 def names_array(names: Sequence[str]) -> Array:
     """Names as bytes, since a model holds only arrays of numbers."""
     return np.frombuffer("\n".join(names).encode(), np.uint8)

@@ -6,7 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metaindex.arrays import Array, Arrays, Matrix, csr, keep_entries, under, unpack, with_data
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    csr,
+    keep_entries,
+    ranks_in_row,
+    under,
+    unpack,
+    with_data,
+)
 from metaindex.formats.io.bundle import table_from
 from metaindex.mesh.complete import (
     CONCEPTS,
@@ -61,7 +71,10 @@ class Completer:
         for part in self._among(TYPES, CONCEPTS):
             parts[part], chances[part] = self._decide(part, PARTS[part].propose(scene), cutoff)
         if TYPES in parts:
-            given, parts[TYPES] = self._type_or_topic(given, parts[TYPES])
+            types = parts[TYPES]
+            rivals = relay(types, types, unpack("exclusive_types", self.arrays))[1]
+            types = keep_entries(types, types.data > rivals)
+            given, parts[TYPES] = self._type_or_topic(given, types)
         if CONCEPTS in parts:
             given = self._with_mapped_headings(given, parts[CONCEPTS])
 
@@ -97,6 +110,9 @@ class Completer:
         cutoffs, chosen = under(f"{part}.cutoffs", self.arrays), self._chosen[part]
         passes = rivals_pass(scores.data, proposals.matrix.data, cutoffs)
         passes = passes[chosen[scores.indices % len(chosen)], np.arange(scores.nnz)]
+        if part == MAJOR_TOPICS:
+            # Every MEDLINE record has a star.
+            passes |= ranks_in_row(scores) == 0
         if cutoff != BALANCED:
             # As for headings, precise only drops and broad only adds.
             at_point = scores.data >= cutoffs[cutoff]

@@ -75,7 +75,7 @@ class Reasons:
     def _usual(self, part: str, heading: int, column: int) -> list[str]:
         rate = (self.scene.rates[f"{part}.own"][heading, column] / 255) ** 2
         uses = int(self.scene.rates[f"{part}.uses"][heading])
-        return [f"Usual for the heading and its branch: {rate:.0%}, from {uses:,} uses of it"]
+        return [f"Usual for the heading and its branch: {rate:.0%} (training uses: {uses:,})"]
 
     def _votes(self, part: str, column: int) -> list[str]:
         voters = self.scene.voters(part)
@@ -94,21 +94,23 @@ def differences(
     complete = completer.complete
     headings, labels = complete.vocabulary.labels(citations)[0], complete.labels(citations)
     agreed = keep_entries(headings, values_at(headings, predictions.scores) > 0)
-    found: tuple[list[list[Term]], ...] = tuple([[] for _ in agreed.indptr[1:]] for _ in range(2))
+
+    def lacking(part: str, items: Matrix, others: Matrix, by_row: list[list[Term]]) -> None:
+        kept = values_at(items, others) == 0
+        if part in (SUBHEADINGS, MAJOR_TOPICS):
+            kept &= values_at(owners_of(items, agreed.shape[1]), agreed)
+        listed = keep_entries(items, kept).tocoo()
+        for row, column, score in zip(*listed.coords, listed.data.tolist(), strict=True):
+            if labels[part].is_labelled[row]:
+                by_row[row].append(Term(*_named(completer, part, column), score, kind=part))
+
+    added: list[list[Term]] = [[] for _ in range(len(citations))]
+    doubted: list[list[Term]] = [[] for _ in added]
     for part, assigned in predictions.parts.items():
-        own, is_labelled = labels[part]
-        own = with_data(own, values_at(own, predictions.chances[part]))
-        for by_row, items, others in zip(
-            found, (assigned, own), (labels[part][0], assigned), strict=True
-        ):
-            kept = values_at(items, others) == 0
-            if part in (SUBHEADINGS, MAJOR_TOPICS):
-                kept &= values_at(owners_of(items, agreed.shape[1]), agreed)
-            listed = keep_entries(items, kept).tocoo()
-            for row, column, score in zip(*listed.coords, listed.data.tolist(), strict=True):
-                if is_labelled[row]:
-                    by_row[row].append(Term(*_named(completer, part, column), score, kind=part))
-    return found[0], found[1]
+        own = labels[part].matrix
+        lacking(part, assigned, own, added)
+        lacking(part, with_data(own, values_at(own, predictions.chances[part])), assigned, doubted)
+    return added, doubted
 
 
 def _named(completer: Completer, part: str, column: int) -> tuple[str, str]:
@@ -120,6 +122,6 @@ def _named(completer: Completer, part: str, column: int) -> tuple[str, str]:
     table = complete.table_of(part)
     heading, row = divmod(int(column), len(table))
     ui, name = (table[field][row].as_py() for field in ("ui", "name"))
-    return (
-        (f"{uis[heading]}/{ui}", f"{names[heading]}/{name}") if part == SUBHEADINGS else (ui, name)
-    )
+    if part == SUBHEADINGS:
+        return f"{uis[heading]}/{ui}", f"{names[heading]}/{name}"
+    return ui, name

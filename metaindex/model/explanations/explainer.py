@@ -8,10 +8,10 @@ from typing import NamedTuple
 from metaindex.formats.citations.record import Citation
 from metaindex.formats.results.suggestions import Heading, Review, Suggestion, Term, WhyNot
 from metaindex.mesh.check_tags import CHECK_TAGS
-from metaindex.model import reasons
 from metaindex.model.complete.reasons import Reasons, differences
+from metaindex.model.explanations import reasons
+from metaindex.model.explanations.places import PLACES, find_places
 from metaindex.model.indexer import Indexer
-from metaindex.model.places import PLACES, find_places
 from metaindex.model.predictions import Predictions
 from metaindex.model.suggesting import Suggester, as_table
 from metaindex.text.batch import Batch
@@ -57,7 +57,7 @@ class Explainer(Suggester):
         places = find_places(self.indexer, batch)
         indexed = self._own_headings(batch) if self.review else []
         numbers = self.indexer.vocabulary.numbers
-        added, doubted = self._other_differences(batch, predictions)
+        added, doubted = self._other_differences(citations, batch, predictions)
         for row, suggestion in enumerate(self.suggestions(citations, predictions)):
             citation, headings, alone = suggestion.citation, suggestion.headings, None
             if self.explain or self.asked:
@@ -77,9 +77,10 @@ class Explainer(Suggester):
             yield found
 
     def _other_differences(
-        self, batch: Batch, predictions: Predictions
+        self, citations: Sequence[Citation], batch: Batch, predictions: Predictions
     ) -> tuple[list[list[Term]], list[list[Term]]]:
-        if not (self.review and self.indexer.completer):
+        is_indexed = any(citation.heading_names for citation in citations)
+        if not (self.review and is_indexed and self.indexer.completer):
             return [[]] * len(batch), [[]] * len(batch)
         return differences(self.indexer.completer, predictions, batch.citations)
 
