@@ -35,6 +35,8 @@ MAX_REMEMBERED_TERMS = 100_000
 SCORE_DIGITS = 4
 # So many times the wanted number of results are plenty, within these bounds.
 PLENTY, LEAST_PLENTY, MOST_PLENTY = 10, 100, 1000
+# A smaller index seldom has plenty, and trying costs as much as scoring every match.
+LARGE_INDEX = 50_000
 WHOLE_TEXT = {ABSTRACTS: fields.TEXT, TRIALS: fields.AFFIRMED}
 FORMAT_1_LIMITS = (
     "the search index is from an earlier release. It has no phases, sites or filters, and only"
@@ -60,7 +62,7 @@ class TaskIndex:
     def best(self, plan: Plan, weights: Weights, limit: int) -> Hits:
         """Where plenty of documents match the plan's core, no others are scored."""
         plenty = max(PLENTY * limit, LEAST_PLENTY)
-        tries_core = plan.core and plenty <= MOST_PLENTY
+        tries_core = plan.core and plenty <= MOST_PLENTY and self.size >= LARGE_INDEX
         hits = self.search([plan.weighted_core(weights)], plenty)[0] if tries_core else []
         if len(hits) < plenty:
             (hits,) = self.search([plan.weighted(weights)], limit)
