@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metaindex.arrays import Array, Arrays, Matrix, csr, from_entries, pack, pattern, unpack
+from metaindex.formats.citations.record import LABEL_FIELDS
 from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.formats.results.suggestions import CHEMICAL
 from metaindex.formats.vocabularies.mesh import QUALIFIER, SCHEMA, SUPPLEMENTARY
@@ -24,8 +25,6 @@ from metaindex.mesh.vocabulary import Vocabulary
 SUBHEADINGS, MAJOR_TOPICS = "subheadings", "major_topics"
 TYPES, CONCEPTS = "publication_types", "supplementary_concepts"
 PARTS = (SUBHEADINGS, MAJOR_TOPICS, TYPES, CONCEPTS)
-# The fields of a citation that hold them.
-LABEL_FIELDS = ("medline_headings", "publication_types", "chemicals", "supplementary_concepts")
 # The first of these UIs and branches that a concept is mapped to decides its kind.
 KINDS = {
     "D000971": "Protocol",  # Antineoplastic Combined Chemotherapy Protocols

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from metaindex.formats.results.outputs import write_suggestions
 from metaindex.mesh.complete import PARTS
 from metaindex.model.suggesting import Suggester
 from metaindex.workspace.model_tables import AUDITS, PREDICTIONS
@@ -36,7 +37,7 @@ def test_whole_records_are_learned_stored_and_audited(spark, tmp_path, monkeypat
     waiting = [main_headings_only(each)._replace(heading_names=[]) for each in UNSEEN]
     (tmp_path / "a.nbib").write_text(as_nbib([*records.TRAINING, *waiting]))
     command(workspace, "ingest", *mesh, tmp_path / "a.nbib")
-    manifest = command(workspace, "train", "--set", "methods=ranker", "--json")
+    manifest = command(workspace, "train", "--set", "methods=ranker", "--set", "folds=3", "--json")
     assert [manifest["complete"][part]["citations"] for part in PARTS] == [200] * 4
 
     command(workspace, "score")
@@ -54,7 +55,9 @@ def test_whole_records_are_learned_stored_and_audited(spark, tmp_path, monkeypat
     (tmp_path / "b.nbib").write_text(
         as_nbib([*UNSEEN[:100], *map(main_headings_only, UNSEEN[100:])])
     )
-    command(workspace, "ingest", tmp_path / "b.nbib")
+    # Our own output comes first, and must lend nothing to the people's records that follow it.
+    write_suggestions(suggestions, "nbib", tmp_path / "ours.nbib")
+    command(workspace, "ingest", tmp_path / "ours.nbib", tmp_path / "b.nbib")
     audit = command(workspace, "score", "--json")["audit"]
     wanted = Counter()
     for each in suggestions[:100]:

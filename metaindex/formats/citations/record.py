@@ -15,6 +15,8 @@ MAX_TEXT_CHARACTERS = 1_000_000
 NO_TEXT = "the record has no title or abstract"
 
 HUMAN, CURATED, AUTOMATED, UNKNOWN = "human", "curated", "automated", "unknown"
+# The fields that hold a record's indexing, besides its main headings.
+LABEL_FIELDS = ("medline_headings", "publication_types", "chemicals", "supplementary_concepts")
 
 
 class Original(NamedTuple):

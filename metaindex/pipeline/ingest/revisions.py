@@ -13,6 +13,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sql
 
+from metaindex.formats.citations.record import LABEL_FIELDS
 from metaindex.pipeline.ingest.keys import with_keys
 from metaindex.pipeline.ingest.precedence import standing
 from metaindex.pipeline.ingest.staging import hashed
@@ -168,6 +169,11 @@ def _blended(differing: DataFrame, texts: DataFrame) -> DataFrame:
         kind = CITATIONS.arrow_schema.field(judged).type
         size = sql.size if pa.types.is_list(kind) else sql.length
         lack = sql.when(sql.isnull(judged), 2).when(size(judged) == 0, 1).otherwise(0)
-        return sql.min_by(name, sql.struct(lack, "place")).alias(name)
+        return sql.min_by(name, sql.struct(lack, "place"))
 
-    return hashed(parts.groupBy("pmid").agg(*map(best, [*CONTENT, "source_file"])))
+    # A machine's subheadings, types and concepts must not fill the gaps in a person's indexing.
+    parts = parts.withColumn("method", best("indexing_method").over(Window.partitionBy("pmid")))
+    is_alike = sql.col("method") == sql.col("indexing_method")
+    parts = parts.withColumns({name: sql.when(is_alike, sql.col(name)) for name in LABEL_FIELDS})
+    fields = (best(name).alias(name) for name in (*CONTENT, "source_file"))
+    return hashed(parts.groupBy("pmid").agg(*fields))

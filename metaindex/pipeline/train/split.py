@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.errors import WorkspaceError
-from metaindex.mesh.complete import LABEL_FIELDS
+from metaindex.formats.citations.record import LABEL_FIELDS
 from metaindex.progress import note
 from metaindex.workspace.tables import CONTENT
 
