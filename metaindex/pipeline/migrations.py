@@ -44,9 +44,7 @@ def number_files(workspace: Workspace) -> None:
     for load, own in groupby(rows, lambda row: row["load"]):
         for file, row in enumerate(sorted(own, key=lambda r: (r["nlm_number"], r["source_file"]))):
             row |= {"file": file, "citations_version": versions.get(load, 0)}
-    changes = tables.frame_of(FILES, rows).withColumn(tables.REMOVED, sql.lit(False))
-    same = " AND ".join(f"stored.{name} = new.{name}" for name in FILES.key)
-    tables.merge(workspace, FILES, changes, same, 0)
+    tables.upsert(workspace, FILES, rows)
 
 
 def _versions_after_loads(workspace: Workspace, last_load: int) -> dict[int, int]:

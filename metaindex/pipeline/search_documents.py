@@ -13,7 +13,7 @@ from metaindex.formats.search import documents, pubtator
 from metaindex.formats.search.collection import read_documents
 from metaindex.formats.search.documents import ABSTRACTS, TRIALS
 from metaindex.pipeline.ingest.listing import loaded_files
-from metaindex.pipeline.ingest.precedence import standing
+from metaindex.pipeline.ingest.precedence import ranked
 from metaindex.pipeline.ingest.revisions import revisions_of
 from metaindex.pipeline.spark.files import InputFile, Parser, Source, parse_files
 from metaindex.pipeline.spark.session import spark_session
@@ -160,5 +160,5 @@ def _with_predictions(workspace: Workspace, citations: DataFrame) -> DataFrame:
 def _live(records: DataFrame) -> DataFrame:
     """Of a trial's records, the one updated last wins."""
     updated = F.when(F.col("task") == TRIALS, F.col("date"))
-    ranked = standing(records.withColumn("load", F.lit(0)), ["id", "task"], updated)
-    return ranked.where("precedence = 1").select(documents.SCHEMA.names)
+    placed = ranked(records.withColumn("load", F.lit(0)), ["id", "task"], updated)
+    return placed.where("precedence = 1").select(documents.SCHEMA.names)

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from metaindex.cache import cache_dir
-from metaindex.errors import InputError, ModelError, SetupError, WorkspaceError
+from metaindex.cache import cache_dir, writing_cache
+from metaindex.errors import InputError, ModelError, WorkspaceError
 from metaindex.formats.io.bundle import read_bundle
 from metaindex.model.file import FORMAT_VERSION, ModelFile, save_model
 from metaindex.model.indexer import Indexer, lacking
@@ -58,14 +58,8 @@ def model_path(workspace: Workspace, model: str | None = None) -> Path:
             path.touch()
         return path
     event = find_model(workspace, model)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing_cache(path.parent), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         _evict(path.parent)
-        scratch = tempfile.TemporaryDirectory(dir=path.parent)
-    except OSError as error:
-        cause = f"cannot be written ({error.strerror})"
-        raise SetupError(f"{path.parent}: {cause}; set METAINDEX_CACHE to another folder") from None
-    with scratch as folder:
         trained = _assemble(workspace, event, Path(folder))
         save_model(path, _adjusted(workspace, trained, overrides))
     return path

@@ -50,7 +50,7 @@ def test_any_history_in_any_arrival_order_equals_a_dictionary(tmp_path, spark):
     nlm = [f"pubmed{year}n{number:04}.xml.gz" for year in (25, 26) for number in (2, 9, 10, 1400)]
     own = ["z.xml", "a.xml", "m.xml", "b.xml"]
     content = {name: [] for name in nlm + own}
-    for pmid in map(str, range(3000)):
+    for pmid in map(str, range(1, 3001)):
         versions = rng.choice([[1], [1], [1, 2], [1, 2, 10]])
         for _ in range(rng.randint(1, 8)):
             # Few titles, so that many revisions change nothing or bring old text back.

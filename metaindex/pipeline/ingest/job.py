@@ -30,7 +30,7 @@ from metaindex.pipeline.spark import tables
 from metaindex.pipeline.spark.files import InputFile, list_files
 from metaindex.progress import note, step
 from metaindex.workspace.nlm_files import baseline_year
-from metaindex.workspace.tables import CITATIONS, DESCRIPTORS, REJECTS, REVISIONS
+from metaindex.workspace.tables import CITATIONS, DESCRIPTORS, FILES, REJECTS, REVISIONS
 from metaindex.workspace.workspace import Workspace
 
 # Goes up whenever the readers give more or better fields, so that `ingest` parses files again.
@@ -123,7 +123,7 @@ def unload(workspace: Workspace, names: Sequence[str]) -> dict[str, int]:
         nothing = tables.frame_of(REVISIONS, []).unionByName(tables.frame_of(CITATIONS, []), True)
         with step("Writing citations"):
             totals = revise(workspace, change, nothing, scratch)
-        listing.list_files_as(workspace, [], change.withdrawn)
+        tables.upsert(workspace, FILES, [], change.withdrawn)
         run.inputs, run.counts = list(names), {"files": len(change.withdrawn)}
         run.counts |= {name: totals[name] for name in COUNTED}
         return run.counts
@@ -172,8 +172,10 @@ def _load_citations(
                 workspace, change, staged.rows.withColumn("load", sql.lit(load)), summary, scratch
             )
         listed += [row | {"citations_version": workspace.version(CITATIONS)} for row in added]
-    if listed:
-        listing.list_files_as(workspace, listed)
+    if set(map(listing.identity, listed)) & set(map(listing.identity, loaded)):
+        tables.upsert(workspace, FILES, listed)
+    elif listed:
+        tables.append(workspace, FILES, listed)
 
 
 def _write(

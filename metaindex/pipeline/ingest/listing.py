@@ -42,7 +42,7 @@ def reconciled_files(workspace: Workspace) -> list[FileRow]:
     if undone := [row for row in loaded if row["citations_version"] not in standing]:
         names = ", ".join(row["source_file"] for row in undone[:5]) + ", ..." * (len(undone) > 5)
         note(f"citations was restored to before these files, so they count as not loaded: {names}")
-        list_files_as(workspace, [], undone)
+        tables.upsert(workspace, FILES, [], undone)
     return [row for row in loaded if row["citations_version"] in standing]
 
 
@@ -53,19 +53,6 @@ def _correct_hashes(workspace: Workspace) -> None:
     with tables.committing(workspace, CITATIONS):
         stored = tables.delta_table(workspace, CITATIONS)
         stored.update(~is_right, {"text_hash": text, "content_hash": content})
-
-
-def list_files_as(
-    workspace: Workspace, listed: Sequence[FileRow], unlisted: Sequence[FileRow] = ()
-) -> None:
-    """One commit. A listed file takes the place of any with its bytes and rank."""
-    rows = tables.frame_of(FILES, [*map(dict, listed)]).withColumn(tables.REMOVED, sql.lit(False))
-    if not workspace.has(FILES):
-        tables.append(workspace, FILES, rows.drop(tables.REMOVED))
-        return
-    gone = tables.frame_of(FILES, [*map(dict, unlisted)]).withColumn(tables.REMOVED, sql.lit(True))
-    same = " AND ".join(f"stored.{name} = new.{name}" for name in FILES.key)
-    tables.merge(workspace, FILES, rows.union(gone), same, 0)
 
 
 def overtaken_ranks(

@@ -7,16 +7,15 @@ from pyspark.sql import functions as sql
 PRECEDENCE = ("nlm_number", "load", "file", "deleted", "position")
 
 
-def standing(records: DataFrame, key: list[str], *above_all: Column) -> DataFrame:
-    """Each key's records since its last deletion, of the highest version that has any.
+def ranked(records: DataFrame, key: list[str], *above_all: Column) -> DataFrame:
+    """Adds `precedence`: 1 for the record that wins, and null for those that do not stand.
 
-    They gain a `precedence`, which is 1 for the record that wins.
+    A record stands if no deletion outranks it, and no higher version has one that stands.
     """
     order = [column.desc() for column in (*above_all, *map(sql.col, PRECEDENCE))]
     newer = Window.partitionBy(*key, "version").orderBy(order)
-    ranked = records.withColumns(
-        {"precedence": sql.row_number().over(newer), "deleted": sql.max("deleted").over(newer)}
-    )
-    highest = sql.max("version").over(Window.partitionBy(*key))
-    left = ranked.where("NOT deleted").withColumn("highest", highest)
-    return left.where("version = highest").drop("highest")
+    place = sql.when(~sql.max("deleted").over(newer), sql.row_number().over(newer))
+    standing = sql.when(sql.isnotnull("precedence"), sql.col("version"))
+    is_highest = sql.col("version") == sql.max(standing).over(Window.partitionBy(*key))
+    placed = records.withColumn("precedence", place)
+    return placed.withColumn("precedence", sql.when(is_highest, sql.col("precedence")))

@@ -8,6 +8,7 @@ replaced. All is decided on the narrow rows; text is read only where a citation 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
@@ -15,7 +16,7 @@ from pyspark.sql import functions as sql
 
 from metaindex.formats.citations.record import LABEL_FIELDS
 from metaindex.pipeline.ingest.keys import with_keys
-from metaindex.pipeline.ingest.precedence import standing
+from metaindex.pipeline.ingest.precedence import ranked
 from metaindex.pipeline.ingest.staging import hashed
 from metaindex.pipeline.spark import tables
 from metaindex.pipeline.spark.tasks import saved
@@ -23,7 +24,8 @@ from metaindex.workspace.nlm_files import FILES_A_YEAR, FileRow, baseline_year
 from metaindex.workspace.tables import CITATIONS, CONTENT, EARLIER_VERSIONS, INDEXING, REVISIONS
 from metaindex.workspace.workspace import Workspace
 
-TEXT_KEY = ["pmid", "content_hash"]
+# Where a text was found. Of equal texts, the first is used.
+STAGED, STORED, EARLIER = range(3)
 
 
 @dataclass
@@ -58,7 +60,7 @@ def revise(workspace: Workspace, change: Change, staged: DataFrame, scratch: str
     new = staged.where("content_hash IS NOT NULL").select(CITATIONS.names)
     totals = Counter(added=sum(file["records"] for file in change.added))
     if seen["rows"]:
-        changes, totals = _settle(workspace, contested, new, totals, scratch)
+        changes = _settle(workspace, contested, new, totals, scratch)
         new = new.join(contested, "pmid", "left_anti").withColumn(tables.REMOVED, sql.lit(False))
         new = new.unionByName(changes)
     if totals["revised"] or totals["deleted"]:
@@ -83,97 +85,90 @@ def _contested(
 
     Each has its `stored` hash, and the hashes of the records that are `wanted`, best first.
     """
-    is_stale = sql.col("content_hash").isNotNull() & _is_before(baseline)
-    new = staged.select(REVISIONS.names)
-    touched = new.select("pmid").union(reopened)
-    known, held = (
-        rows.join(touched, "pmid", "left_semi")
-        for rows in (remembered.select(REVISIONS.names), stored.select(TEXT_KEY))
+    is_notice = sql.isnull("content_hash")
+    is_stale = ~is_notice & _is_before(baseline)
+    touched = staged.select("pmid").union(reopened)
+    others = remembered.select(REVISIONS.names).unionByName(
+        stored.selectExpr("pmid", "content_hash AS stored"), allowMissingColumns=True
     )
-    is_plain = sql.col("content_hash").isNotNull() & ~is_stale
-    mentions = new.select("pmid", is_plain.alias("is_plain"))
-    for others in (known, held.selectExpr("pmid", "content_hash AS stored"), reopened):
-        mentions = mentions.unionByName(others, allowMissingColumns=True)
-    keys = mentions.groupBy("pmid").agg(
-        sql.max("stored").alias("stored"),
-        (sql.count("*") == sql.count_if("is_plain")).alias("is_new"),
-        sql.count("*").alias("mentions"),
+    mentions = staged.select(*REVISIONS.names, (~is_notice & ~is_stale).alias("is_new"))
+    for more in (others.join(touched, "pmid", "left_semi"), reopened):
+        mentions = mentions.unionByName(more, allowMissingColumns=True)
+    mentions = mentions.withColumn("count", sql.count("*").over(Window.partitionBy("pmid")))
+    # What is no record, or no longer counts, is a deletion of no version.
+    records = mentions.where("count > 1 OR is_new IS NOT TRUE").withColumns(
+        {"deleted": is_notice | is_stale, "version": sql.when(~is_stale, sql.col("version"))}
     )
-    keys = keys.where("mentions > 1 OR NOT is_new")
-    records = new.union(known).join(keys, "pmid", "left_semi").where(~is_stale)
-    records = records.withColumn("deleted", sql.isnull("content_hash"))
-    ranked = standing(records.repartition("pmid"), ["pmid"])
+    standing = "if(precedence IS NULL, NULL, struct(precedence, nlm_number, content_hash))"
+    keys = ranked(records, ["pmid"]).groupBy("pmid")
+    found = keys.agg(
+        sql.expr("max(stored) AS stored"), sql.expr(f"collect_list({standing}) AS all")
+    )
     # NLM sends a record whole. Other files may each have a part of it.
-    best = sql.max("nlm_number").over(Window.partitionBy("pmid"))
-    ranked = ranked.withColumn("best", best).where("precedence = 1 OR best = 0")
-    in_order = sql.array_sort(sql.collect_list(sql.struct("precedence", "content_hash")))
-    wanted = ranked.groupBy("pmid").agg(
-        sql.array_distinct(in_order["content_hash"]).alias("wanted")
-    )
-    return keys.select("pmid", "stored").join(wanted, "pmid", "left")
+    parts = "filter(array_sort(all), r -> r.precedence = 1 OR array_max(all.nlm_number) = 0)"
+    return found.selectExpr("pmid", "stored", f"array_distinct({parts}.content_hash) AS wanted")
 
 
 def _settle(
     workspace: Workspace,
     contested: DataFrame,
     staged: DataFrame,
-    all_new: Counter[str],
+    totals: Counter[str],
     scratch: str,
-) -> tuple[DataFrame, Counter[str]]:
-    """The changes to `citations`, once every text that will not be live is safe."""
-    differing = contested.where("NOT wanted <=> if(stored IS NULL, NULL, array(stored))")
-    earlier = tables.read(workspace, EARLIER_VERSIONS).select(CITATIONS.names)
-    stored = tables.read(workspace, CITATIONS).select(CITATIONS.names)
-    texts = staged.join(contested, "pmid", "left_semi").withColumn("origin", sql.lit(0))
-    for origin, rows in enumerate((stored, earlier), 1):
-        found = rows.join(differing, "pmid", "left_semi")
-        texts = texts.unionByName(found.withColumn("origin", sql.lit(origin)))
-    texts, read = saved(texts, scratch, staged=sql.count_if(sql.col("origin") == 0))
-    outcome = differing.join(_blended(differing, texts), "pmid", "left")
-    is_gone, is_new = sql.isnull("content_hash"), sql.isnull("stored")
-    changes, counts = saved(
-        outcome.where("NOT content_hash <=> stored"),
-        scratch,
-        added=sql.count_if(is_new),
-        revised=sql.count_if(~is_new & ~is_gone),
-        deleted=sql.count_if(is_gone),
-    )
-    unchanged = contested.join(changes, "pmid", "left_anti").select("pmid", "stored")
-    live = changes.select(TEXT_KEY).union(unchanged)
-    hidden = texts.where("origin < 2").join(live.union(earlier.select(TEXT_KEY)), TEXT_KEY, "anti")
-    hidden, kept = saved(_first_of_each(hidden).select(CITATIONS.names), scratch)
-    if kept["rows"]:
-        tables.append(workspace, EARLIER_VERSIONS, hidden)
-    totals = Counter({name: counts[name] for name in ("added", "revised", "deleted")})
-    totals["added"] += all_new["added"] - read["staged"]
-    return changes.select(*CITATIONS.names, is_gone.alias(tables.REMOVED)), totals
-
-
-def _first_of_each(texts: DataFrame) -> DataFrame:
-    first = Window.partitionBy(TEXT_KEY).orderBy("origin", sql.desc("source_file"))
-    return texts.withColumn("number", sql.row_number().over(first)).where("number = 1")
-
-
-def _blended(differing: DataFrame, texts: DataFrame) -> DataFrame:
-    """Each field from the best of the wanted records that has it."""
-    wanted = differing.select("pmid", sql.posexplode("wanted").alias("place", "content_hash"))
-    found = wanted.join(_first_of_each(texts), TEXT_KEY, "inner")
+) -> DataFrame:
+    """Saves every text that will not be live, corrects `totals`, and gives the changes to make."""
+    contested = contested.withColumn("differs", sql.expr("wanted != array_compact(array(stored))"))
+    stored, earlier = (tables.read(workspace, table) for table in (CITATIONS, EARLIER_VERSIONS))
+    found = [
+        rows.join(keys, "pmid", "inner").select(
+            *contested.columns,
+            sql.struct(sql.lit(origin).alias("origin"), *CITATIONS.names).alias("text"),
+        )
+        for origin, rows, keys in [
+            (STAGED, staged, contested),
+            (STORED, stored, contested.where("differs")),
+            (EARLIER, earlier, contested),
+        ]
+    ]
+    texts = reduce(DataFrame.union, found).groupBy(contested.columns)
+    keyed = texts.agg(sql.array_sort(sql.collect_list("text")).alias("texts"))
     # A text is lost only if somebody edited its row, so the edited row takes its place.
-    lost = wanted.join(texts, TEXT_KEY, "left_anti").drop("content_hash")
-    edited = lost.join(texts.where("origin = 1"), "pmid", "inner")
-    parts = found.unionByName(edited, allowMissingColumns=True)
+    edited = f"filter(texts, t -> t.origin = {STORED})"
+    first = f"get(filter(texts, t -> t.content_hash = hash) || {edited}, 0)"
+    keyed = keyed.selectExpr("*", f"array_compact(transform(wanted, hash -> {first})) AS parts")
+    rows = hashed(keyed.selectExpr("*", *map(_best, [*CONTENT, "source_file"])))
+    live = "CASE WHEN NOT differs THEN stored WHEN size(parts) > 0 THEN content_hash END AS live"
+    rows = rows.selectExpr("*", live)
+    is_hidden = (
+        "NOT t.content_hash <=> live AND array_position(texts.content_hash, t.content_hash) = n + 1"
+        f" AND NOT exists(texts, e -> e.origin = {EARLIER} AND e.content_hash = t.content_hash)"
+    )
+    counted = {
+        "added": "count_if(stored IS NULL AND live IS NOT NULL)",
+        "revised": "count_if(stored != live)",
+        "deleted": "count_if(stored IS NOT NULL AND live IS NULL)",
+        "contested": "nvl(sum(staged), 0)",
+        "hidden": "count_if(size(hidden) > 0)",
+    }
+    outcome = rows.selectExpr(
+        *(*CITATIONS.names, "stored", "live"),
+        f"filter(texts, (t, n) -> {is_hidden}) AS hidden",
+        f"size(filter(texts, t -> t.origin = {STAGED})) AS staged",
+    )
+    outcome, counts = saved(outcome, scratch, **{k: sql.expr(v) for k, v in counted.items()})
+    if counts["hidden"]:
+        hidden = outcome.select(sql.inline("hidden")).drop("origin")
+        tables.append(workspace, EARLIER_VERSIONS, hidden)
+    totals.update({name: counts[name] for name in ("added", "revised", "deleted")})
+    totals["added"] -= counts["contested"]
+    changes = outcome.where("NOT stored <=> live")
+    return changes.select(*CITATIONS.names, sql.isnull("live").alias(tables.REMOVED))
 
-    def best(name: str) -> Column:
-        # The fields of one indexing belong together.
-        judged = "heading_names" if name in INDEXING else name
-        kind = CITATIONS.arrow_schema.field(judged).type
-        size = sql.size if pa.types.is_list(kind) else sql.length
-        lack = sql.when(sql.isnull(judged), 2).when(size(judged) == 0, 1).otherwise(0)
-        return sql.min_by(name, sql.struct(lack, "place"))
 
-    # A machine's subheadings, types and concepts must not fill the gaps in a person's indexing.
-    parts = parts.withColumn("method", best("indexing_method").over(Window.partitionBy("pmid")))
-    is_alike = sql.col("method") == sql.col("indexing_method")
-    parts = parts.withColumns({name: sql.when(is_alike, sql.col(name)) for name in LABEL_FIELDS})
-    fields = (best(name).alias(name) for name in (*CONTENT, "source_file"))
-    return hashed(parts.groupBy("pmid").agg(*fields))
+def _best(name: str) -> str:
+    """SQL for a field, from the best of the `parts` that has it."""
+    # The fields of one indexing belong together.
+    judged = "heading_names" if name in INDEXING else name
+    size = "size" if pa.types.is_list(CITATIONS.arrow_schema.field(judged).type) else "length"
+    filled, given = (f"filter(parts, p -> {size}(p.{judged}) {test})" for test in ("> 0", "= 0"))
+    return f"get({filled} || {given} || parts, 0).{name} AS {name}"

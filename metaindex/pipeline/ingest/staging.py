@@ -21,7 +21,8 @@ from metaindex.pipeline.spark.progress import spark_step
 from metaindex.workspace.nlm_files import FileRow, nlm_number
 from metaindex.workspace.tables import CONTENT, TEXT_FIELDS
 
-PARSED = SCHEMA.append(pa.field("position", pa.int64()))
+ORIGIN = pa.schema({"source_file": pa.string(), "checksum": pa.string(), "nlm_number": pa.int32()})
+PARSED = pa.schema([*SCHEMA, *ORIGIN, ("position", pa.int64())])
 
 
 @dataclass
@@ -55,7 +56,7 @@ def stage(
         return staged
     # The same bytes add nothing under a name that has no rank.
     known = {(number, row["checksum"]) for row in loaded for number in (row["nlm_number"], 0)}
-    parse, finish = partial(_parse, known, options), partial(_finished, unseen, constraints)
+    parse, finish = partial(_parse, known, options), partial(_finished, constraints)
     with spark_step("Reading files", len(unseen)):
         rows, results = parse_files(unseen, parse, PARSED, scratch, finish)
     for number, (file, result) in enumerate(zip(unseen, results, strict=True)):
@@ -83,25 +84,23 @@ def _parse(
     known: Collection[tuple[int, str]], options: ReadOptions, file: InputFile, source: Source
 ) -> Generator[pa.RecordBatch, None, tuple[str, list[dict[str, Any]]]]:
     checksum, start, summaries = checksum_of(source, file.name), 0, list[FileSummary]()
-    if (nlm_number(file.base_name), checksum) not in known:
+    rank = nlm_number(file.base_name)
+    origin = [file.base_name, checksum, pa.scalar(rank, pa.int32())]
+    if (rank, checksum) not in known:
         with open_bytes(source, file.name) as stream:
             for batch in to_batches(read_citations(stream, file.name, options, summaries.append)):
-                yield batch.append_column(
-                    "position", pa.array(np.arange(start, start + len(batch)))
-                )
-                start += len(batch)
+                own = [pa.repeat(value, len(batch)) for value in origin]
+                positions = np.arange(start, start := start + len(batch))
+                yield pa.record_batch([*batch.columns, *own, positions], PARSED)
     return checksum, list(map(asdict, summaries))
 
 
-def _finished(
-    files: Sequence[InputFile], constraints: Mapping[str, str], rows: DataFrame
-) -> DataFrame:
-    name = sql.get(sql.lit([file.base_name for file in files]), "file")
+def _finished(constraints: Mapping[str, str], rows: DataFrame) -> DataFrame:
     is_pmid = sql.col("deleted") | sql.col("declares_pmid") & sql.col("pmid").rlike(r"^\d+$")
     # Readers call a record with no id `name#number`.
-    own_id = sql.when(sql.col("pmid").contains(sql.concat(name, sql.lit("#"))), "")
+    own_id = sql.when(sql.col("pmid").contains(sql.concat("source_file", sql.lit("#"))), "")
     own_id = sql.when(~is_pmid, own_id.otherwise(sql.col("pmid")))
-    rows = hashed(rows.withColumns({"source_file": name, "record_id": own_id}))
+    rows = hashed(rows.withColumn("record_id", own_id))
     broken = [
         sql.when(sql.expr(f"NOT deleted AND ({check}) IS NOT TRUE"), f"breaks the constraint {key}")
         for key, check in constraints.items()
@@ -111,7 +110,7 @@ def _finished(
 
 
 def _of_files(rows: DataFrame, accepted: list[dict[str, Any]]) -> DataFrame:
-    """The accepted files' rows, with their origin. Each file's counts are added to its listing."""
+    """The accepted files' rows. Each file's counts are added to its listing."""
     kinds = {
         "records": "problem IS NULL AND NOT deleted",
         "deletions": "problem IS NULL AND deleted",
@@ -124,6 +123,4 @@ def _of_files(rows: DataFrame, accepted: list[dict[str, Any]]) -> DataFrame:
     by_file = {row["file"]: row.asDict() for row in counts.collect()}
     for listing in accepted:
         listing |= by_file.get(listing["file"], dict.fromkeys(kinds, 0))
-    schema = pa.schema({"file": pa.int32(), "nlm_number": pa.int32(), "checksum": pa.string()})
-    origins = rows.sparkSession.createDataFrame(pa.Table.from_pylist(accepted, schema))
-    return rows.join(sql.broadcast(origins), "file", "inner")
+    return rows.where(sql.col("file").isin([listing["file"] for listing in accepted]))

@@ -5,8 +5,9 @@ A table may have columns and constraints that its users added. Writes leave thos
 
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import pyarrow as pa
 from delta import DeltaTable
@@ -27,14 +28,16 @@ REMOVED = "removed"
 CHANGES_A_TASK = 50_000
 MATERIALIZE = "spark.databricks.delta.merge.materializeSource"
 
+Rows = Sequence[Mapping[str, Any]]
+
 
 class SchemaMismatchError(TypeError):
     """A frame does not fit its table. This is a fault in the code, not in the input."""
 
 
-def frame_of(table: Table, rows: pa.Table | list[dict]) -> DataFrame:
-    if isinstance(rows, list):
-        rows = pa.Table.from_pylist(rows, table.arrow_schema)
+def frame_of(table: Table, rows: pa.Table | Rows) -> DataFrame:
+    if not isinstance(rows, pa.Table):
+        rows = pa.Table.from_pylist(list(rows), table.arrow_schema)
     return spark_session().createDataFrame(rows, from_arrow_schema(table.arrow_schema)).coalesce(1)
 
 
@@ -48,15 +51,15 @@ def read(workspace: Workspace, table: Table, version: int | None = None) -> Data
     return rows.unionByName(frame_of(table, []), allowMissingColumns=True)
 
 
-def append(workspace: Workspace, table: Table, rows: DataFrame | list[dict]) -> None:
+def append(workspace: Workspace, table: Table, rows: DataFrame | Rows) -> None:
     replace(workspace, table, rows, where=None)
 
 
 def replace(
-    workspace: Workspace, table: Table, rows: DataFrame | list[dict], where: str | None = "true"
+    workspace: Workspace, table: Table, rows: DataFrame | Rows, where: str | None = "true"
 ) -> None:
     """Swaps the rows that match an SQL predicate for these. Creates the table if need be."""
-    rows = _conformed(table, frame_of(table, rows) if isinstance(rows, list) else rows)
+    rows = _conformed(table, rows if isinstance(rows, DataFrame) else frame_of(table, rows))
     writer = rows.write.format("delta").mode("append").option("mergeSchema", True)
     if not workspace.has(table):
         writer = writer.options(**table.properties).partitionBy(*table.partition_by)
@@ -86,6 +89,15 @@ def merge(
             .whenNotMatchedInsert(f"NOT new.{REMOVED}", values)  # type: ignore[arg-type]
             .execute()
         )
+
+
+def upsert(workspace: Workspace, table: Table, rows: Rows, removed: Rows = ()) -> None:
+    """For a few rows, by their keys."""
+    parts = [
+        frame_of(table, own).withColumn(REMOVED, sql.lit(own is removed)) for own in (rows, removed)
+    ]
+    same = " AND ".join(f"stored.{name} = new.{name}" for name in table.key)
+    merge(workspace, table, parts[0].union(parts[1]), same, len(rows))
 
 
 def add_columns(workspace: Workspace, table: Table) -> None:
