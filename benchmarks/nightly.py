@@ -15,12 +15,14 @@ import os
 import shutil
 import sys
 import tempfile
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 from common import metaindex, print_header, print_row, timed
 from isal import igzip
 from parsing import GENUINE
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex import read_files
@@ -94,15 +96,19 @@ def grow(workspace: Workspace, corpus: Corpus, folder: Path) -> None:
     for copy, path in zip(copies, paths, strict=True):
         path.write_bytes(igzip.compress(xml.replace(b">5@@", b">5%02d" % copy), 1))
     ingest(workspace, paths)
-
-    spark = spark_session()
-    places = spark.createDataFrame([(c.pmid, n) for n, c in enumerate(originals)], ["pmid", "n"])
-    rows = tables.read(workspace, PREDICTIONS).join(places, "pmid").orderBy("n").coalesce(1).cache()
-    for copy, path in zip(copies, paths, strict=True):
-        pmid = sql.format_string(f"5{copy:02}%05d", "n")
-        tables.append(workspace, PREDICTIONS, rows.withColumn("pmid", pmid).drop("n"))
+    for path in paths:
         path.unlink()
-    rows.unpersist()
+
+
+def copy_predictions(workspace: Workspace, corpus: Corpus) -> None:
+    spark, pmids = spark_session(), [citation.pmid for citation in corpus.originals]
+    places = spark.createDataFrame(list(enumerate(pmids)), ["place", "pmid"])
+    rows = tables.read(workspace, PREDICTIONS).join(places, "pmid").orderBy("place")
+    rows = rows.coalesce(1).localCheckpoint()
+    pmid = sql.format_string("5%02d%05d", "copy", "place")
+    copies = [rows.withColumn("copy", sql.lit(copy)) for copy in range(1, corpus.copies)]
+    copied = reduce(DataFrame.union, copies).withColumn("pmid", pmid)
+    tables.append(workspace, PREDICTIONS, copied.drop("copy", "place"))
     last = last_scoring(workspace) | reached(workspace, CITATIONS) | reached(workspace, PREDICTIONS)
     tables.append(workspace, SCORINGS, [last | {"number": last["number"] + 1}])
 
@@ -133,7 +139,8 @@ def age(workspace: Workspace, corpus: Corpus, nights: int, updates: Path) -> Non
 def measure(trained_workspace: Path, folder: Path, nights: int) -> dict[str, float]:
     workspace = Workspace.open(shutil.copytree(trained_workspace, grown := folder / "grown"))
     score(workspace)
-    grow(workspace, Corpus(workspace), folder)
+    grow(workspace, corpus := Corpus(workspace), folder)
+    copy_predictions(workspace, corpus)
     trained = Workspace.open(trained_workspace)
     first, even = (Corpus(trained).write_night(1, folder / str(e), e) for e in (False, True))
     seconds = {"Night 1": time_night(grown, first), "Spread evenly": time_night(grown, even)}

@@ -2,7 +2,7 @@
 
 python benchmarks/speed.py --peer-python PATH [ROW ...]
 
-PATH is as for peers.py. The rows are train, score, ingest, paper, growth and nightly.
+PATH is as for peers.py. The rows are train, score, ingest, paper and growth.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
-import nightly
 from common import (
     MESH,
     TEST,
@@ -35,7 +34,7 @@ from metaindex.workspace.reading import read_table
 from metaindex.workspace.tables import RUNS
 from metaindex.workspace.workspace import Workspace
 
-ROWS = ("train", "score", "ingest", "paper", "growth", "nightly")
+ROWS = ("train", "score", "ingest", "paper", "growth")
 LARGEST = 500_000
 # Two kinds of naive Bayes, each fitted and applied in ten folds and once more for the test set.
 LOOP_FITS = 2 * 11
@@ -138,10 +137,6 @@ class Table:
         show_time(title, training[1], f"{LARGEST // 10:,}", training[0], "13, in 16 GB")
         title = f"`suggest` with that model, of {size / 1e9:.1f} GB"
         show_time(title, indexing[1], "With the smaller", indexing[0], "")
-
-    def nightly(self) -> None:
-        small, large = nightly.compare(self.trained, self.fresh())
-        show_time("`nightly`, 20,000 records on 2 million", large, "On 100,000", small, "1.5")
 
 
 def main() -> None:
