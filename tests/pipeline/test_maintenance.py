@@ -14,7 +14,7 @@ from metaindex.pipeline.score.job import score
 from metaindex.pipeline.spark.tables import append, read
 from metaindex.workspace import storage
 from metaindex.workspace.model_tables import MAPPING
-from metaindex.workspace.tables import CITATIONS, FILES, REVISIONS
+from metaindex.workspace.tables import CITATIONS, EARLIER_VERSIONS, FILES, REVISIONS
 from metaindex.workspace.workspace import TRAINING, Workspace
 from tests.invented import write_pubmed
 from tests.workspaces import baseline, command, contents, copy_of, rows
@@ -93,6 +93,9 @@ def test_files_are_put_in_pmid_order_and_a_change_rewrites_only_its_own(spark, t
     change = [Citation("15000", "New"), Citation("30000", "New")]
     ingest(workspace, [write_pubmed(tmp_path / "b.xml", change)])
     assert set(before) - set(ranges(workspace)) == {before[1]}
+    assert [(r["pmid"], r["title"]) for r in rows(workspace, EARLIER_VERSIONS)] == [
+        ("15000", "Old")
+    ]
     history = DeltaTable(storage.local_path(workspace.location(CITATIONS))).history(1)
     assert history[0]["operation"] == "MERGE"
     # Loads leave no partitions behind, so their files can be merged.

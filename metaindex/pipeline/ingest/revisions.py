@@ -56,11 +56,12 @@ def revise(workspace: Workspace, change: Change, staged: DataFrame, scratch: str
     now = baseline_year([*change.kept, *change.added])
     if before != now:
         reopened = reopened.union(remembered.where(_is_before(max(before, now))).select("pmid"))
-    contested, seen = saved(_contested(staged, remembered, reopened, stored, now), scratch)
+    contested = _contested(staged, remembered, reopened, stored, now)
+    contested, seen = saved(contested, scratch, recalls=sql.count_if("recalls"))
     new = staged.where("content_hash IS NOT NULL").select(CITATIONS.names)
     totals = Counter(added=sum(file["records"] for file in change.added))
     if seen["rows"]:
-        changes = _settle(workspace, contested, new, totals, scratch)
+        changes = _settle(workspace, contested, seen["recalls"], new, totals, scratch)
         new = new.join(contested, "pmid", "left_anti").withColumn(tables.REMOVED, sql.lit(False))
         new = new.unionByName(changes)
     if totals["revised"] or totals["deleted"]:
@@ -84,6 +85,7 @@ def _contested(
     """The PMIDs with more to them than one new record, which few in a baseline are.
 
     Each has its `stored` hash, and the hashes of the records that are `wanted`, best first.
+    It `recalls` if one of those is neither staged nor live.
     """
     is_notice = sql.isnull("content_hash")
     is_stale = ~is_notice & _is_before(baseline)
@@ -99,19 +101,23 @@ def _contested(
     records = mentions.where("count > 1 OR is_new IS NOT TRUE").withColumns(
         {"deleted": is_notice | is_stale, "version": sql.when(~is_stale, sql.col("version"))}
     )
-    standing = "if(precedence IS NULL, NULL, struct(precedence, nlm_number, content_hash))"
+    standing = "if(precedence IS NULL, NULL, struct(precedence, nlm_number, content_hash, is_new))"
     keys = ranked(records, ["pmid"]).groupBy("pmid")
     found = keys.agg(
         sql.expr("max(stored) AS stored"), sql.expr(f"collect_list({standing}) AS all")
     )
     # NLM sends a record whole. Other files may each have a part of it.
     parts = "filter(array_sort(all), r -> r.precedence = 1 OR array_max(all.nlm_number) = 0)"
-    return found.selectExpr("pmid", "stored", f"array_distinct({parts}.content_hash) AS wanted")
+    recalls = f"exists({parts}, r -> r.is_new IS NULL AND NOT r.content_hash <=> stored) AS recalls"
+    return found.selectExpr(
+        "pmid", "stored", f"array_distinct({parts}.content_hash) wanted", recalls
+    )
 
 
 def _settle(
     workspace: Workspace,
     contested: DataFrame,
+    recalls: int,
     staged: DataFrame,
     totals: Counter[str],
     scratch: str,
@@ -119,6 +125,10 @@ def _settle(
     """Saves every text that will not be live, corrects `totals`, and gives the changes to make."""
     contested = contested.withColumn("differs", sql.expr("wanted != array_compact(array(stored))"))
     stored, earlier = (tables.read(workspace, table) for table in (CITATIONS, EARLIER_VERSIONS))
+    stored = stored.where(tables.near(workspace, CITATIONS, contested.where("differs")))
+    if not recalls:
+        # Only its keys are needed, so as not to save a text twice.
+        earlier = earlier.select("pmid", "content_hash").unionByName(staged.limit(0), True)
     found = [
         rows.join(keys, "pmid", "inner").select(
             *contested.columns,

@@ -8,7 +8,7 @@ from pyspark.sql import functions as sql
 from metaindex.mesh.complete import CONCEPTS, MAJOR_TOPICS, PARTS, SUBHEADINGS, TYPES
 from metaindex.mesh.publication_types import PUBLICATION_TYPES
 from metaindex.model.indexer import Indexer
-from metaindex.pipeline.spark.tables import append, read
+from metaindex.pipeline.spark.tables import append, near, read
 from metaindex.workspace.model_tables import AUDITS, PREDICTIONS
 from metaindex.workspace.workspace import Workspace
 
@@ -40,7 +40,8 @@ def audit(
     workspace: Workspace, indexed: DataFrame, last: dict[str, Any], indexer: Indexer
 ) -> dict[str, int]:
     """Adds a row to `audits` for each of the citations, before its predictions are replaced."""
-    predictions = read(workspace, PREDICTIONS).join(indexed, "pmid", "left_semi")
+    predictions = read(workspace, PREDICTIONS).where(near(workspace, PREDICTIONS, indexed))
+    predictions = predictions.join(indexed, "pmid", "left_semi")
     since = f"citations_version > {last['citations_version']}"
     if workspace.has(AUDITS):
         # A run that crashed may have judged some, and then replaced their predictions.

@@ -65,9 +65,10 @@ def write_predictions(
         tables.replace(workspace, PREDICTIONS, rows)
         return
     # MERGE keeps what users have put in columns of their own.
+    nearby = "true" if stale is None else tables.near(workspace, PREDICTIONS, stale, "stored.pmid")
     stale = stored.select("pmid").distinct() if stale is None else stale.select("pmid")
     assigned = sql.expr("coalesce(headings.ui, array()) AS assigned")
     leftovers = stale.join(scored, "pmid", "left").select("pmid", assigned)
     changes = rows.unionByName(leftovers, allowMissingColumns=True)
     changes = changes.withColumn(tables.REMOVED, sql.isnull("ui"))
-    tables.merge(workspace, PREDICTIONS, changes, MATCHES, count)
+    tables.merge(workspace, PREDICTIONS, changes, f"{MATCHES} AND ({nearby})", count)

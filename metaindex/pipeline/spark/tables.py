@@ -26,6 +26,7 @@ SIGNATURE = "metaindex"
 # Marks the rows of a MERGE's source that delete what they match.
 REMOVED = "removed"
 CHANGES_A_TASK = 50_000
+FEWEST_FILES_TO_SKIP, MOST_RANGES = 3, 2_000
 MATERIALIZE = "spark.databricks.delta.merge.materializeSource"
 
 Rows = Sequence[Mapping[str, Any]]
@@ -49,6 +50,22 @@ def read(workspace: Workspace, table: Table, version: int | None = None) -> Data
     if set(table.names) <= set(rows.columns):
         return rows
     return rows.unionByName(frame_of(table, []), allowMissingColumns=True)
+
+
+def near(workspace: Workspace, table: Table, keys: DataFrame, column: str = "pmid") -> str:
+    """SQL that holds for all of the keys' PMIDs, and lets Delta skip the files that have none."""
+    most = min(len(read(workspace, table).inputFiles()), MOST_RANGES)
+    if most < FEWEST_FILES_TO_SKIP:
+        return "true"
+    blocks = keys.groupBy(sql.expr("left(pmid, length(pmid) - 3)"))
+    ranges = blocks.agg(sql.min("pmid"), sql.max("pmid")).limit(most).collect()
+    # Keys that are spread over most files leave nothing to skip.
+    if len(ranges) == most or not all(f"{low}{high}".isdecimal() for _, low, high in ranges):
+        return "true"
+    return (
+        " OR ".join(f"{column} >= '{low}' AND {column} <= '{high}'" for _, low, high in ranges)
+        or "false"
+    )
 
 
 def append(workspace: Workspace, table: Table, rows: DataFrame | Rows) -> None:
