@@ -67,7 +67,10 @@ def revise(workspace: Workspace, change: Change, staged: DataFrame, scratch: str
     if totals["revised"] or totals["deleted"]:
         tables.merge(workspace, CITATIONS, new, "stored.pmid = new.pmid", totals.total())
     elif totals["added"] or not workspace.has(CITATIONS):
-        tables.append(workspace, CITATIONS, new.drop(tables.REMOVED).sortWithinPartitions("pmid"))
+        # NLM's files come in PMID order.
+        is_ordered = all(file["nlm_number"] for file in change.added)
+        new = new if is_ordered else new.sortWithinPartitions("pmid")
+        tables.append(workspace, CITATIONS, new.drop(tables.REMOVED))
     if change.added:
         # A run that crashed may have left rows under this load's number.
         own = f"load >= {change.added[0]['load']}"

@@ -26,7 +26,7 @@ SIGNATURE = "metaindex"
 # Marks the rows of a MERGE's source that delete what they match.
 REMOVED = "removed"
 CHANGES_A_TASK = 50_000
-FEWEST_FILES_TO_SKIP, MOST_RANGES = 3, 2_000
+FEWEST_FILES_TO_SKIP, MOST_RANGES = 3, 1_000
 MATERIALIZE = "spark.databricks.delta.merge.materializeSource"
 
 Rows = Sequence[Mapping[str, Any]]
@@ -58,13 +58,20 @@ def near(workspace: Workspace, table: Table, keys: DataFrame, column: str = "pmi
     if most < FEWEST_FILES_TO_SKIP:
         return "true"
     blocks = keys.groupBy(sql.expr("left(pmid, length(pmid) - 3)"))
-    ranges = blocks.agg(sql.min("pmid"), sql.max("pmid")).limit(most).collect()
+    found = blocks.agg(sql.min("pmid"), sql.max("pmid")).limit(most).collect()
+    ranges = sorted(row[1:] for row in found)
     # Keys that are spread over most files leave nothing to skip.
-    if len(ranges) == most or not all(f"{low}{high}".isdecimal() for _, low, high in ranges):
-        return "true"
+    is_worthwhile = 0 < len(ranges) < most and all(str(k).isdecimal() for r in ranges for k in r)
+    return _within(ranges, column) if is_worthwhile else "true"
+
+
+def _within(ranges: Sequence[tuple[str, ...]], column: str) -> str:
+    """Halves the ranges at each level, so that a row is compared with few of them."""
+    bounds = f"{column} >= '{ranges[0][0]}' AND {column} <= '{max(high for _, high in ranges)}'"
+    if (middle := len(ranges) // 2) == 0:
+        return bounds
     return (
-        " OR ".join(f"{column} >= '{low}' AND {column} <= '{high}'" for _, low, high in ranges)
-        or "false"
+        f"{bounds} AND ({_within(ranges[:middle], column)} OR {_within(ranges[middle:], column)})"
     )
 
 
@@ -94,7 +101,7 @@ def merge(
     add_columns(workspace, table)
     values = {name: sql.col(f"new.{name}") for name in table.names}
     # The join leaves each task's rows in PMID order, so the fewer the tasks, the better the order.
-    settings = {"spark.sql.shuffle.partitions": count // CHANGES_A_TASK + 1}
+    settings = {"spark.sql.shuffle.partitions": count // CHANGES_A_TASK + 2}
     # The changes are scratch files, which stay as they are.
     with committing(workspace, table, settings | {MATERIALIZE: "none"}):
         (
@@ -154,6 +161,7 @@ def committing(
         "spark.databricks.delta.commitInfo.userMetadata": SIGNATURE,
         "spark.sql.files.maxRecordsPerFile": table.rows_a_file,
         "spark.sql.parquet.compression.codec": "zstd",
+        "parquet.compression.codec.zstd.level": 1,
     }
     before = {key: spark.conf.get(key, None) for key in own | dict(settings)}
 

@@ -13,6 +13,14 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from metaindex.pipeline.spark.session import spark_session
 from metaindex.workspace import storage
 
+# For files that are soon read whole, and then deleted.
+PLAIN_PARQUET = {
+    "parquet.enable.dictionary": "false",
+    "parquet.column.statistics.enabled": "false",
+    "parquet.size.statistics.enabled": "false",
+    "parquet.page.write-checksum.enabled": "false",
+}
+
 Batches = Iterable[pa.RecordBatch]
 
 
@@ -37,7 +45,7 @@ def saved(rows: DataFrame, scratch: str, **totals: Column) -> tuple[DataFrame, d
     uri, seen = f"{scratch}/{uuid.uuid4().hex}", Observation()
     named = [total.alias(name) for name, total in totals.items()]
     writer = rows.observe(seen, sql.count("*").alias("rows"), *named).write
-    writer.option("parquet.enable.dictionary", False).parquet(uri)
+    writer.options(**PLAIN_PARQUET).parquet(uri)
     return rows.sparkSession.read.schema(rows.schema).parquet(storage.literal(uri)), seen.get
 
 

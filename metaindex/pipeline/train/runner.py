@@ -27,7 +27,7 @@ from metaindex.pipeline.spark.progress import spark_step
 from metaindex.pipeline.spark.session import is_local, spark_session
 from metaindex.pipeline.spark.shipping import ship_stored
 from metaindex.pipeline.spark.tables import read, replace
-from metaindex.pipeline.spark.tasks import run_tasks
+from metaindex.pipeline.spark.tasks import PLAIN_PARQUET, run_tasks
 from metaindex.pipeline.train.executor_store import ExecutorStore
 from metaindex.selection import counting
 from metaindex.selection.mapping import TOTALS
@@ -37,13 +37,10 @@ from metaindex.workspace import shards, storage
 from metaindex.workspace.model_tables import FOLD_COUNTS
 from metaindex.workspace.workspace import Workspace
 
-RESULT_OPTIONS = {
+RESULT_OPTIONS = PLAIN_PARQUET | {
     # A task's file appears as soon as that task ends, not when the whole job does.
     "mapreduce.fileoutputcommitter.algorithm.version": "2",
     "compression": "none",
-    "parquet.enable.dictionary": "false",
-    "parquet.column.statistics.enabled": "false",
-    "parquet.page.write-checksum.enabled": "false",
     "parquet.block.size": str(2 * shards.SHARD_BYTES),
     "parquet.page.size.row.check.min": "1",
     "parquet.page.size.row.check.max": "1",
