@@ -3,6 +3,7 @@
 import pytest
 
 from metaindex.errors import InputError
+from metaindex.formats.citations.indexing import MACHINE_NOTE
 from metaindex.formats.citations.record import Citation
 from metaindex.pipeline.ingest.job import ingest, unload
 from metaindex.workspace.tables import CITATIONS, FILES
@@ -75,6 +76,7 @@ def test_later_exports_revise_the_same_work_empty_nothing_and_can_be_unloaded(sh
         "1001,Efts under logs,D006801,Humans,0.8,ranker,\n",
         "renumbered.csv": "id,title,abstract\n1,Survey A two,text\n",
         "no ids.csv": FILES_BY_NAME["no ids.csv"].replace("sing", "sing well") + "Axolotls,Grin.\n",
+        "machine.nbib": f"PMID- 1002\nTI  - Toads\nMH  - *Cars/ethics\nGN  - {MACHINE_NOTE}\n",
         "titles.csv": "pmid,title\n1002,Toads on wet roads\n",
     }
     update = write_pubmed(tmp_path / "pubmed26n0009.xml", [Citation("1001", deleted=True)])
@@ -82,7 +84,7 @@ def test_later_exports_revise_the_same_work_empty_nothing_and_can_be_unloaded(sh
     found = by_title(shelf)
     assert (summary.added, summary.deleted) == (1, 1)
     assert found.keys() == {*TITLES[2:], "Axolotls", "Toads on wet roads"}
-    kept = ("pmid", "abstract", "heading_names")
+    kept = ("pmid", "abstract", "heading_names", "medline_headings", "indexing_method")
     for old, new in [("Efts under logs",) * 2, ("Toads on roads", "Toads on wet roads")]:
         assert [found[new][name] for name in kept] == [before[old][name] for name in kept]
     assert found["Frogs in bogs"]["abstract"] == "They sing well."

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sql
 
-from metaindex.formats.citations.record import LABEL_FIELDS
+from metaindex.formats.citations.record import AUTOMATED, LABEL_FIELDS
 from metaindex.pipeline.ingest.keys import with_keys
 from metaindex.pipeline.ingest.precedence import ranked
 from metaindex.pipeline.ingest.staging import hashed
@@ -149,7 +149,7 @@ def _settle(
     edited = f"filter(texts, t -> t.origin = {STORED})"
     first = f"get(filter(texts, t -> t.content_hash = hash) || {edited}, 0)"
     keyed = keyed.selectExpr("*", f"array_compact(transform(wanted, hash -> {first})) AS parts")
-    rows = hashed(keyed.selectExpr("*", *map(_best, [*CONTENT, "source_file"])))
+    rows = _blended(keyed)
     live = "CASE WHEN NOT differs THEN stored WHEN size(parts) > 0 THEN content_hash END AS live"
     rows = rows.selectExpr("*", live)
     is_hidden = (
@@ -178,10 +178,20 @@ def _settle(
     return changes.select(*CITATIONS.names, sql.isnull("live").alias(tables.REMOVED))
 
 
-def _best(name: str) -> str:
-    """SQL for a field, from the best of the `parts` that has it."""
-    # The fields of one indexing belong together.
-    judged = "heading_names" if name in INDEXING else name
-    size = "size" if pa.types.is_list(CITATIONS.arrow_schema.field(judged).type) else "length"
-    filled, given = (f"filter(parts, p -> {size}(p.{judged}) {test})" for test in ("> 0", "= 0"))
-    return f"get({filled} || {given} || parts, 0).{name} AS {name}"
+def _blended(keyed: DataFrame) -> DataFrame:
+    """Adds each field, from the best of the `parts` that has it."""
+    # The indexing is one record's, and a machine's neither replaces a person's nor fills its gaps.
+    indexed = "filter(parts, p -> size(p.heading_names) > 0)"
+    by_people = f"filter({indexed}, p -> p.indexing_method != '{AUTOMATED}')"
+    keyed = keyed.selectExpr("*", f"get({by_people} || {indexed} || parts, 0) AS indexing")
+    alike = "filter(parts, p -> p.indexing_method <=> indexing.indexing_method)"
+
+    def best(name: str) -> str:
+        if name in INDEXING:
+            return f"indexing.{name} AS {name}"
+        parts = alike if name in LABEL_FIELDS else "parts"
+        size = "size" if pa.types.is_list(CITATIONS.arrow_schema.field(name).type) else "length"
+        filled, given = (f"filter({parts}, p -> {size}(p.{name}) {is_})" for is_ in ("> 0", "= 0"))
+        return f"get({filled} || {given}, 0).{name} AS {name}"
+
+    return hashed(keyed.selectExpr("*", *map(best, [*CONTENT, "source_file"])))
