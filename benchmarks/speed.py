@@ -40,16 +40,16 @@ LARGEST = 500_000
 LOOP_FITS = 2 * 11
 
 
-def show(work: str, seconds: float, against: str, other: float, ratio: str, target: str) -> None:
-    print_row([work, f"{seconds:,.1f} s", f"{against}: {other:,.1f} s", ratio, target])
+def show(work: str, seconds: float, against: str, other: float, ratio: str) -> None:
+    print_row([work, f"{seconds:,.1f} s", f"{against}: {other:,.1f} s", ratio])
 
 
-def show_speed(work: str, seconds: float, against: str, other: float, target: str) -> None:
-    show(work, seconds, against, other, f"{other / seconds:.2f} times as fast", target)
+def show_speed(work: str, seconds: float, against: str, other: float) -> None:
+    show(work, seconds, against, other, f"{other / seconds:.2f} times as fast")
 
 
-def show_time(work: str, seconds: float, against: str, other: float, target: str) -> None:
-    show(work, seconds, against, other, f"{seconds / other:.2f} times as long", target)
+def show_time(work: str, seconds: float, against: str, other: float) -> None:
+    show(work, seconds, against, other, f"{seconds / other:.2f} times as long")
 
 
 def print_steps(workspace: Path) -> None:
@@ -93,20 +93,20 @@ class Table:
         training, _ = timed(train, self.fresh())
         (folder := self.fresh()).mkdir()
         fit, predict, _ = train_and_index_peer(self.peer_python, "bonsai", folder)
-        show_speed("`ingest` and `train`, 50,000 citations", training, "Bonsai", fit, "1.25")
-        show_speed("`suggest`, 9,000 citations", indexing, "Bonsai", predict, "8")
+        show_speed("`ingest` and `train`, 50,000 citations", training, "Bonsai", fit)
+        show_speed("`suggest`, 9,000 citations", indexing, "Bonsai", predict)
 
     def score(self) -> None:
         workspace, files = shutil.copytree(self.trained, self.fresh()), self.spliced(250_000)
         metaindex("ingest", "-w", workspace, *files)
         alone, _ = timed(suggest, workspace, "-o", os.devnull, TRAIN, *files)
         seconds, summary = timed(metaindex, "score", "-w", workspace)
-        show_time(f"`score`, {summary['scored']:,} citations", seconds, "`suggest`", alone, "1.3")
+        show_time(f"`score`, {summary['scored']:,} citations", seconds, "`suggest`", alone)
 
     def ingest(self) -> None:
         for copies in (1, 12):
             files, peer, own = compare_ingest(copies)
-            show_speed(f"`ingest`, {files} of NLM's files", own, "pubmed_parser", peer, "2")
+            show_speed(f"`ingest`, {files} of NLM's files", own, "pubmed_parser", peer)
 
     def paper(self) -> None:
         workspace = self.loaded(300_000)
@@ -121,7 +121,7 @@ class Table:
         fold = split_corpus(100_000, 100_000, self.spliced(200_000))
         loop = peer_seconds_a_heading(*fold) * LOOP_FITS * headings
         work = f"The paper's experiment, 300,000 citations, in {gigabytes:.1f} GB"
-        show_speed(work, seconds, "scikit-learn", loop, "50, in 12 GB")
+        show_speed(work, seconds, "scikit-learn", loop)
 
     def growth(self) -> None:
         _ = self.trained
@@ -134,9 +134,9 @@ class Table:
             indexing.append(timed(suggest, workspace, TEST)[0])
             print_steps(workspace)
         title = f"`train`, {LARGEST:,} citations, in {gigabytes:.1f} GB"
-        show_time(title, training[1], f"{LARGEST // 10:,}", training[0], "13, in 16 GB")
+        show_time(title, training[1], f"{LARGEST // 10:,}", training[0])
         title = f"`suggest` with that model, of {size / 1e9:.1f} GB"
-        show_time(title, indexing[1], "With the smaller", indexing[0], "")
+        show_time(title, indexing[1], "With the smaller", indexing[0])
 
 
 def main() -> None:
@@ -146,7 +146,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row is named {unknown.pop()}")
-    print_header("Work", "metaindex", "Against", "Result", "Goal")
+    print_header("Work", "metaindex", "Against", "Result")
     with tempfile.TemporaryDirectory() as folder:
         # Copies of the models then go with the rest.
         (cache := Path(folder, "cache")).mkdir()
