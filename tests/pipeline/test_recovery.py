@@ -25,21 +25,21 @@ NIGHT = ["earlier_versions", "citations", "revisions", "files"]
 NIGHT += ["audits", "predictions", "scorings", "runs"]
 
 
-def crashed(copies, table, tables):
+def crashed(copies, table, tables, folder):
     assert {name for name, _ in copies} == set(tables)
-    return [workspace for name, workspace in copies if name == table]
+    return [copy_of(w, folder / str(n)) for n, (name, w) in enumerate(copies) if name == table]
 
 
 @pytest.mark.parametrize("table", INGEST)
-def test_ingest(ingestion, home, table):
-    for workspace in crashed(ingestion[1], table, INGEST):
+def test_ingest(ingestion, home, table, tmp_path):
+    for workspace in crashed(ingestion[1], table, INGEST, tmp_path):
         ingest(workspace, [home / "pubmed24n0001.xml.gz"], [home / "desc2024.xml"])
         assert contents(workspace) == contents(ingestion[0])
 
 
 @pytest.mark.parametrize("table", TRAIN)
-def test_train(training, table):
-    for workspace in crashed(training[1], table, TRAIN):
+def test_train(training, table, tmp_path):
+    for workspace in crashed(training[1], table, TRAIN, tmp_path):
         if table not in ("model_log", "runs"):
             with pytest.raises(ModelError, match="has no model yet"):
                 model_path(workspace)
@@ -49,8 +49,8 @@ def test_train(training, table):
 
 
 @pytest.mark.parametrize("table", NIGHT)
-def test_nightly(night, home, table):
-    for workspace in crashed(night[2], table, NIGHT):
+def test_nightly(night, home, table, tmp_path):
+    for workspace in crashed(night[2], table, NIGHT, tmp_path):
         nightly(workspace, str(home / "updates"))
         assert contents(workspace) == contents(night[0])
 
