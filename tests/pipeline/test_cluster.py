@@ -44,6 +44,14 @@ def cluster(home):
         yield cluster
 
 
+@pytest.fixture(autouse=True)
+def clear_finished_applications(cluster):
+    """Each executor leaves over a gigabyte, in a folder that may be in memory."""
+    yield
+    for application in cluster.folder.glob("worker-?/app-*"):
+        shutil.rmtree(application, ignore_errors=True)
+
+
 def wait_until_cross_validating(cluster, job, log, name):
     def has_begun():
         assert job.poll() is None, cluster.log(log)[-4000:]

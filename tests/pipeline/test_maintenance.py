@@ -97,7 +97,7 @@ def test_files_are_put_in_pmid_order_and_a_change_rewrites_only_its_own(spark, t
         ("15000", "Old")
     ]
     history = DeltaTable(storage.local_path(workspace.location(CITATIONS))).history(1)
-    assert history[0]["operation"] == "MERGE"
+    assert next(history)["operation"] == "MERGE"
     # Loads leave no partitions behind, so their files can be merged.
     maintain(workspace)
     assert len(read(workspace, REVISIONS).inputFiles()) == 1 < len(rows(workspace, FILES))
