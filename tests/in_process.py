@@ -80,7 +80,7 @@ class Runner:
         return Indexer(ModelFile(trained.manifest | {"id": "in-process"}, parts))
 
 
-def train(citations, settings, analyzer, listed=None, imports=None, partitions=1):
+def train(citations, settings, analyzer, listed=None, imports=None, partitions=1, **options):
     runner = Runner(citations, partitions)
-    indexer = runner.indexer(train_model(runner, settings, analyzer, listed, imports))
+    indexer = runner.indexer(train_model(runner, settings, analyzer, listed, imports, **options))
     return indexer, runner

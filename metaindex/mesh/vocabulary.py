@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from metaindex.formats.citations.indexing import LAST_COMPLETED_BY_PEOPLE
 from metaindex.formats.vocabularies.mesh import PUBLICATION_TYPE, QUALIFIER, SUPPLEMENTARY
 from metaindex.mesh.check_tags import CHECK_TAGS
 
@@ -54,6 +55,11 @@ class Vocabulary:
     @cached_property
     def _introduced(self) -> np.ndarray:
         return np.asarray(pc.fill_null(self.descriptors["introduced"], 0))
+
+    @cached_property
+    def is_new(self) -> np.ndarray:
+        """Whether each heading entered MeSH after NLM's people gave way to its machine."""
+        return self._introduced > LAST_COMPLETED_BY_PEOPLE.year
 
     def predates(self, years: np.ndarray, headings: np.ndarray | int) -> np.ndarray:
         """Whether each year, 0 if unknown, is before its heading entered MeSH."""

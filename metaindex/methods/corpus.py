@@ -64,17 +64,23 @@ class FoldedCorpus(Corpus):
     """The whole training corpus, which may not fit in memory: read its features through `take`.
 
     `parts[repeat, row]` is the part that holds a citation out. The window is the newest citations,
-    from `window_start` on, which are few enough to take at once.
+    from `window_start` on, which are few enough to take at once. The first `automatic` citations
+    were indexed by machine. They teach only new headings, and are never in the window.
     """
 
     def __init__(
         self, whole: Corpus, positives: Array, parts: Array, folds: int, window: int, store: Store,
-        complete_labels: Mapping[str, Labels],
+        complete_labels: Mapping[str, Labels], automatic: int = 0,
     ) -> None:  # fmt: skip
         super().__init__(whole.batch, whole.labels, whole.seed)
         self.positives, self.parts, self.folds, self.store = positives, parts, folds, store
-        self.complete_labels = complete_labels
-        self.window_start = max(len(whole) - window, 0)
+        self.complete_labels, self.automatic = complete_labels, automatic
+        self.window_start = max(len(whole) - window, automatic)
+
+    def says_nothing(self, rows: Array, headings: Array) -> Array:
+        """Whether each citation's lack of its heading is no evidence against it."""
+        is_masked = (rows < self.automatic) & ~self.vocabulary.is_new[headings]
+        return is_masked | self.predates(rows, headings)
 
     def held_out_by(self, fold: int) -> Array:
         """A mask of the citations that a fold is tested on. Folds number on through repeats."""

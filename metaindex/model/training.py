@@ -73,18 +73,18 @@ def train_model(
     listed: Array | None = None,
     imports: Mapping[str, Arrays] | None = None,
     pinned: Mapping[str, Array] | None = None,
+    automatic: int = 0,
 ) -> Trained:
     """`listed` restricts the model to some headings. `imports` holds imported methods' models.
 
     A method is fitted for the headings `pinned` to it even where racing has dropped it.
+    The runner's first `automatic` citations were indexed by machine, and teach only new headings.
     """
-    if runner.citations < LEAST_CITATIONS:
-        raise InputError(
-            f"training needs {LEAST_CITATIONS} citations; there are {runner.citations}"
-        )
+    if (citations := runner.citations - automatic) < LEAST_CITATIONS:
+        raise InputError(f"training needs {LEAST_CITATIONS} citations; there are {citations}")
     imports, vocabulary = imports or {}, analyzer.vocabulary
     headings = np.arange(len(vocabulary)) if listed is None else listed
-    facts = _build_features(runner, settings, analyzer, imports)
+    facts = _build_features(runner, settings, analyzer, imports, automatic)
     positives = facts["positives"]
     if not positives[headings].any():
         raise InputError("no training citation has any of the headings to be learned")
@@ -133,7 +133,8 @@ def train_model(
     manifest = {
         "settings": settings.model_dump(),
         "methods": recipes,
-        "citations": runner.citations,
+        "citations": citations,
+        "automatic_citations": automatic,
         "headings": len(headings),
         "headings_seen": int((positives[headings] > 0).sum()),
         "unknown_headings": dict(
@@ -147,14 +148,15 @@ def train_model(
 
 
 def _build_features(
-    runner: Runner, settings: Settings, analyzer: Analyzer, imports: Mapping[str, Arrays]
-) -> Arrays:
+    runner: Runner, settings: Settings, analyzer: Analyzer, imports: Mapping[str, Arrays],
+    automatic: int,
+) -> Arrays:  # fmt: skip
     runner.put("analyzer", analyzer.arrays)
     for name, arrays in imports.items():
         runner.put(import_group(name), arrays)
     rounds = -(-runner.citations // (CITATIONS_PER_ANALYSIS * runner.partitions))
     count = rounds * runner.partitions
-    jobs = [Job("analyses", partial(steps.analyze, (at, count))) for at in range(count)]
+    jobs = [Job("analyses", partial(steps.analyze, (at, count), automatic)) for at in range(count)]
     runner.run("Building features", jobs)
     survey = steps.on_corpus(partial(steps.survey, list(imports)), settings)
     runner.run("Counting headings", [Job("survey", survey)])

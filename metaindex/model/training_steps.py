@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from metaindex.arrays import Array, Arrays, nest, pack, under, unpack
+from metaindex.arrays import Array, Arrays, keep_entries, nest, pack, row_numbers, under, unpack
 from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.mesh.complete import PARTS, Labels
 from metaindex.methods.base import Method
@@ -23,17 +23,20 @@ from metaindex.text.analyzer import Analyzer
 from metaindex.text.batch import Batch, Featurizer, census_of
 
 
-def analyze(piece: tuple[int, int], store: Store) -> Arrays:
+def analyze(piece: tuple[int, int], automatic: int, store: Store) -> Arrays:
     analyzer = Analyzer(store.results("analyzer")[0])
     rows = slice_of(np.arange(len(store.citations)), piece)
     citations = store.citations.slice(rows[0] if len(rows) else 0, len(rows))
     labels, unknown = analyzer.vocabulary.labels(citations)
     names = table_bytes(pa.table({"name": pa.array([name for _, name in unknown], pa.string())}))
     analysis = analyzer.analyze(citations)
-    indexing = pack("labels", labels)
+    by_people = rows >= automatic
+    is_kept = by_people[row_numbers(labels.indptr)] | analyzer.vocabulary.is_new[labels.indices]
+    indexing = pack("labels", keep_entries(labels, is_kept))
     for part, (matrix, is_labelled) in analyzer.complete.labels(citations).items():
         indexing |= pack(part, matrix) | {f"{part}.is_labelled": is_labelled}
-    return analysis | census_of(analysis) | nest("indexing", indexing) | {"unknown": names}
+    counts = {"unknown": names, "automatic": np.array([np.sum(~by_people)])}
+    return analysis | census_of(analysis) | nest("indexing", indexing) | counts
 
 
 def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
@@ -84,8 +87,9 @@ def _open_and_run(run: Callable[[FoldedCorpus], Any], settings: Settings, store:
     )
     parts = _parts(len(whole), settings.repeats, settings.folds, settings.seed)
     rest = {part: Labels(unpack(part, arrays), arrays[f"{part}.is_labelled"]) for part in PARTS}
-    positives = totals["positives"]
-    return run(FoldedCorpus(whole, positives, parts, settings.folds, settings.window, store, rest))
+    positives, automatic = totals["positives"], int(totals["automatic"][0])
+    folds, window = settings.folds, settings.window
+    return run(FoldedCorpus(whole, positives, parts, folds, window, store, rest, automatic))
 
 
 _parts = lru_cache(maxsize=1)(deal_parts)
@@ -95,7 +99,7 @@ def _totals(analyzer: Analyzer, analyses: Sequence[Arrays]) -> Arrays:
     positives = np.zeros(analyzer.heading_count, np.int64)
     for analysis in analyses:
         positives += np.bincount(analysis["indexing.labels.indices"], minlength=len(positives))
-    arrays = {"positives": positives}
+    arrays = {"positives": positives, "automatic": np.sum([a["automatic"] for a in analyses], 0)}
     for name, lexicon in Featurizer.build(analyzer, analyses).lexicons.items():
         arrays |= nest(f"lexicons.{name}", lexicon.arrays)
     return arrays

@@ -59,7 +59,7 @@ def count_folds(contest: Contest, headings: Array, corpus: FoldedCorpus) -> dict
         citations = np.broadcast_to(sizes[:, None], positives.shape)
         for name, matrix in assigned.items():
             right = values_at(matrix, labels)
-            wrong = ~right & ~corpus.predates(row_numbers(matrix.indptr), matrix.indices)
+            wrong = ~right & ~corpus.says_nothing(row_numbers(matrix.indptr), matrix.indices)
             shared = values_at(matrix, assigned[contest.default]) > 0
             counts = tally(matrix, [right, wrong, right & shared, wrong & shared], parts)
             repeats[name].append(np.array([citations, positives, *counts]))

@@ -42,6 +42,7 @@ class Settings(BaseModel):
     indexing: list[Literal["human", "curated", "automated", "unknown"]] = Field(
         ["human"], min_length=1
     )
+    automatic_citations: int = Field(0, ge=0)
     seed: int = Field(0, ge=0, lt=2**31)
     partitions: int | None = Field(None, ge=1, le=100_000)
 

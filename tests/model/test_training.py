@@ -17,11 +17,13 @@ from metaindex.text.analyzer import Analyzer
 from tests import in_process
 from tests.corpus import (
     DESCRIPTORS,
+    RATS,
     UNSEEN,
     invented_analyzer,
     invented_citations,
     mesh_records,
     table_of,
+    topic_ui,
 )
 
 CITATIONS = invented_citations(400)
@@ -164,6 +166,31 @@ def test_citations_older_than_a_heading_do_not_count_against_it():
         return mapping.precision.fillna(0)[tags.FEMALE]
 
     assert precision(invented_analyzer()) < 0.6 < 0.9 < precision(analyzer)
+
+
+def test_a_machines_indexing_teaches_new_headings_and_no_others():
+    def by_machine(citation, also):
+        """Of the citations that name the new heading, those on rats get it."""
+        uis = [UNSEEN] * (RATS in citation.heading_uis) + also
+        text = f"{citation.abstract} Quorble fever was considered."
+        return citation._replace(
+            abstract=text, date=datetime.date(2024, 1, 1), heading_uis=uis, heading_names=uis
+        )
+
+    analyzer = Analyzer.build(Vocabulary.from_records(mesh_records(introduced={UNSEEN: 2023})))
+    recent, fresh = (invented_citations(200, seed, 1000 * seed) for seed in (5, 6))
+    fresh = [by_machine(c, []) for c in fresh]
+    found = []
+    for also in ([], [tags.FEMALE, topic_ui(0)]):
+        citations = [by_machine(c, also) for c in recent] + CITATIONS
+        indexer, _ = train("default", citations, analyzer, automatic=len(recent))
+        found.append(indexer.predict(table_of(fresh)).scores)
+    assert (found[0] != found[1]).nnz == 0
+    has_it = [UNSEEN in headings for headings in headings_of(indexer, fresh)]
+    assert np.mean(np.equal(has_it, [UNSEEN in c.heading_uis for c in fresh])) > 0.95
+    # Its silence on the other headings is not counted against them.
+    assert indexer.mapping.to_pandas().set_index("ui").precision[tags.HUMANS] > 0.95
+    assert micro_f(indexer.predict(FRESH).scores, FRESH) > 0.9
 
 
 def test_operating_points_are_nested_and_need_the_ranker():

@@ -11,7 +11,7 @@ from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.spark.tables import read
 from metaindex.pipeline.train.job import train
 from metaindex.pipeline.train.runner import fold_totals
-from metaindex.pipeline.train.split import split_by_date
+from metaindex.pipeline.train.split import split_by_date, with_automatic
 from metaindex.selection.counting import COUNTS
 from metaindex.workspace import opening, storage
 from metaindex.workspace.model_store import find_model, model_path, open_stored
@@ -94,6 +94,13 @@ def test_the_split_is_by_date_then_pmid_and_takes_only_what_people_indexed(spark
     assert split_by_date(frame, ["human", "automated"], 0).trained == 9
     with pytest.raises(WorkspaceError, match="--set indexing=automated,human"):
         split_by_date(frame, ["curated"], 0)
+
+    more = [labelled("7", 9, indexing_method="curated"), labelled("8", indexing_method="automated")]
+    frame = spark.createDataFrame(table_of(citations + more)).selectExpr("*", "1L AS record_id")
+    both = with_automatic(split, frame, ["human"], 2)
+    assert [row.pmid for row in both.ordered().collect()][:4] == ["2", "7", "80", "900"]
+    assert (both.trained, both.automatic) == (5, 2) and both.fingerprint != split.fingerprint
+    assert with_automatic(split, frame, ["human", "curated", "automated"], 2) is split
 
 
 def test_held_out_labels_change_nothing_in_the_model_even_with_no_mesh_file(home, spark, tmp_path):

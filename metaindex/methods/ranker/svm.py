@@ -162,7 +162,7 @@ def _lanes_off(examples: Examples, corpus: FoldedCorpus) -> Array:
     is_negative = ~examples.have(POSITIVE)
     owed_to = (examples.flags.data & OWED_TO).astype(np.uint8)
     lanes_off = (1 << examples.folds) | (owed_to * is_negative)
-    says_nothing = is_negative & corpus.predates(examples.rows, examples.headings)
+    says_nothing = is_negative & corpus.says_nothing(examples.rows, examples.headings)
     lanes_off[says_nothing | ~examples.is_whole] = ALL_LANES
     return lanes_off
 

@@ -24,7 +24,7 @@ from metaindex.pipeline.spark.session import spark_session
 from metaindex.pipeline.spark.shipping import discard
 from metaindex.pipeline.spark.tables import frame_of, read, replace
 from metaindex.pipeline.train.runner import SparkRunner
-from metaindex.pipeline.train.split import split_by_date
+from metaindex.pipeline.train.split import split_by_date, with_automatic
 from metaindex.progress import note, step
 from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
@@ -59,11 +59,12 @@ def _train(
 ) -> dict[str, Any]:
     version = workspace.version(CITATIONS)
     with run.timed("Reading the workspace"), step("Reading the workspace"):
-        split = split_by_date(
-            read(workspace, CITATIONS, version), settings.indexing, settings.holdout
-        )
+        citations = read(workspace, CITATIONS, version)
+        split = split_by_date(citations, settings.indexing, settings.holdout)
         records, year = load_mesh(workspace, split.training)
-    vocabulary = Vocabulary.from_records(records)
+        vocabulary = Vocabulary.from_records(records)
+        if (most := settings.automatic_citations) and vocabulary.is_new.any():
+            split = with_automatic(split, citations, settings.indexing, most)
     listed, imported = listed_headings(headings, vocabulary), read_imports(imports, vocabulary)
     overrides = parse_overrides(overrides_file(workspace), f"{workspace}/{OVERRIDES}")
     pinned = pinned_headings(overrides, vocabulary)
@@ -84,10 +85,10 @@ def _train(
     try:
         # The JVM sorts the citations while this process builds the dictionary.
         with run.timed("Preparing"), step("Preparing"), ThreadPoolExecutor(1) as beside:
-            loading = beside.submit(runner.load, split.ordered(), split.trained)
+            loading = beside.submit(runner.load, split.ordered(), split.automatic + split.trained)
             analyzer = Analyzer.build(vocabulary, records)
             loading.result()
-        trained = train_model(runner, settings, analyzer, listed, imported, pinned)
+        trained = train_model(runner, settings, analyzer, listed, imported, pinned, split.automatic)
         with run.timed("Storing the model"), step("Storing the model"):
             _store(workspace, model, trained, runner)
     except InputError:

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.errors import WorkspaceError
-from metaindex.formats.citations.record import LABEL_FIELDS
+from metaindex.formats.citations.record import AUTOMATED, CURATED, LABEL_FIELDS
 from metaindex.progress import note
 from metaindex.workspace.tables import CONTENT
 
@@ -29,9 +29,15 @@ class Split(NamedTuple):
     held_out: int
     # Changes if any training citation does.
     fingerprint: str
+    # Citations indexed by machine, which teach only the headings newer than human indexing.
+    for_new_headings: DataFrame | None = None
+    automatic: int = 0
 
     def ordered(self) -> DataFrame:
-        return self.training.select(*FIELDS, *LABELS).fillna("").orderBy(_day(), *_by_pmid())
+        rows = self.training.withColumn("teaches_all", sql.lit(True))
+        if self.for_new_headings is not None:
+            rows = rows.union(self.for_new_headings.withColumn("teaches_all", sql.lit(False)))
+        return rows.orderBy("teaches_all", _day(), *_by_pmid()).select(*FIELDS, *LABELS).fillna("")
 
 
 def is_labelled() -> Column:
@@ -44,17 +50,42 @@ def split_by_date(citations: DataFrame, indexing: Sequence[str], holdout: float)
     usable = citations.where(is_labelled() & sql.col("indexing_method").isin(*indexing))
     training, held_out = usable, 0
     if holdout:
-        by_day = sorted(usable.groupBy(_day()).count().collect())
+        by_day = _count_by_day(usable)
         held_out = int(holdout * sum(count for _, count in by_day) + 0.5)
         training = usable.where(_is_before_newest(usable, by_day, held_out))
-    content = sql.xxhash64("pmid", *CONTENT)
-    trained, fingerprint = training.agg(sql.count("*"), sql.bit_xor(content)).collect()[0]
+    trained, fingerprint = _digest(training)
     left_out = _left_out(citations, indexing) | ({"held out": held_out} if held_out else {})
     reasons = (f"{n:,} {WHY_LEFT_OUT.get(k, f'with {k} indexing')}" for k, n in left_out.items())
     note(f"Learning from {trained:,} citations. Left out: {'; '.join(reasons) or 'none'}")
     if not trained:
         raise WorkspaceError(_why_none(left_out, indexing))
-    return Split(training, trained, held_out, f"{trained}:{fingerprint}")
+    return Split(training, trained, held_out, fingerprint)
+
+
+def with_automatic(split: Split, citations: DataFrame, indexing: Sequence[str], most: int) -> Split:
+    """Adds the `most` newest citations that a machine indexed, of kinds that `indexing` lacks.
+
+    They are taken whatever their headings, since a new heading needs negatives too.
+    """
+    kinds = [kind for kind in (AUTOMATED, CURATED) if kind not in indexing]
+    usable = citations.where(is_labelled() & sql.col("indexing_method").isin(kinds))
+    newest = usable.where(~_is_before_newest(usable, _count_by_day(usable), most))
+    count, fingerprint = _digest(newest)
+    if not count:
+        return split
+    note(f"Headings newer than human indexing also learn from {count:,} indexed by machine")
+    fingerprint = f"{split.fingerprint}+{fingerprint}"
+    return split._replace(fingerprint=fingerprint, for_new_headings=newest, automatic=count)
+
+
+def _digest(citations: DataFrame) -> tuple[int, str]:
+    content = sql.xxhash64("pmid", *CONTENT)
+    count, digest = citations.agg(sql.count("*"), sql.bit_xor(content)).collect()[0]
+    return count, f"{count}:{digest}"
+
+
+def _count_by_day(citations: DataFrame) -> Sequence:
+    return sorted(citations.groupBy(_day()).count().collect())
 
 
 def _day() -> Column:
