@@ -16,6 +16,8 @@ SEARCH, SEARCH_POINTER = "search", "current.json"
 # Emptied by every job, so it has a name that no folder of the user's would have.
 SCRATCH = "metaindex-scratch"
 OVERRIDES = "overrides.toml"
+# The folder may also hold the user's own files, such as exports for a systematic review.
+REVIEWS, REVIEW_FILES = "reviews", (".sqlite", ".sqlite-journal", ".snapshot")
 # Holds a folder for each unfinished training, named for its model.
 TRAINING, MODEL_ID = "training", re.compile(r"[a-z]+-[0-9a-f]{10}")
 
@@ -69,6 +71,7 @@ class Workspace:
             in_a_table
             or top in (STAMP, SCRATCH, "writer.lock", "writer-leases", OVERRIDES)
             or in_training
+            or (top == REVIEWS and uri.endswith(REVIEW_FILES))
             or (top == SEARCH and storage.exists(self.path(SEARCH, SEARCH_POINTER)))
         )
 

@@ -1,0 +1,1 @@
+"""Indexers' decisions on suggested headings: what a review is, and where it is kept."""
