@@ -76,19 +76,14 @@ class RecordCount:
 
 def suggest(request: Request) -> None:
     table = _table_to_extend(request) if request.add_column else None
-    output_format = _output_format(request, table)
-    if request.has_details and output_format in HEADINGS_ONLY:
-        raise InputError(
-            f"{output_format} has no place for --explain, --why-not or --review;"
-            " choose table, jsonl, csv, tsv or xlsx"
-        )
+    output_format = output_format_for(request, table)
     summaries: list[FileSummary] = []
     records, count = (
         _records(request, summaries, bool(table) or output_format in REFERENCES),
         RecordCount(),
     )
     indexer = open_model(request.workspace, request.model, request.imports).indexer
-    suggester = _suggester(indexer.with_controls(request.controls), request, output_format)
+    suggester = suggester_for(indexer.with_controls(request.controls), request, output_format)
     suggestions = suggester.stream(count.watch(records), fork=request.may_fork)
     suggestions = map(count.reviewed, suggestions)
     write_suggestions(
@@ -111,14 +106,21 @@ def _table_to_extend(request: Request) -> Path:
     files = input_files(request.paths)
     if len(files) != 1 or not (files[0] and files[0].is_file()):
         raise InputError("--add-column takes one CSV, TSV or xlsx file, given by its name")
-    if request.has_details:
-        raise InputError("--add-column has no place for --explain, --why-not or --review")
     return files[0]
 
 
-def _output_format(request: Request, table: Path | None) -> str:
+def output_format_for(request: Request, table: Path | None) -> str:
+    """`table` is the file that is to get one more column, if there is one."""
     if not table:
-        return choose_format(request.output_format, request.output)
+        output_format = choose_format(request.output_format, request.output)
+        if request.has_details and output_format in HEADINGS_ONLY:
+            raise InputError(
+                f"{output_format} has no place for --explain, --why-not or --review;"
+                " choose table, jsonl, csv, tsv or xlsx"
+            )
+        return output_format
+    if request.has_details:
+        raise InputError("--add-column has no place for --explain, --why-not or --review")
     named = request.output_format or format_of(request.output or "")
     if not request.output_format and named in (None, "table"):
         # As it came. Tab-separated exports often end in .txt.
@@ -129,7 +131,7 @@ def _output_format(request: Request, table: Path | None) -> str:
     return chosen
 
 
-def _suggester(indexer: Indexer, request: Request, output_format: str) -> Suggester:
+def suggester_for(indexer: Indexer, request: Request, output_format: str) -> Suggester:
     if not request.has_details and output_format != "mti":
         return Suggester(indexer, request.point)
     from metaindex.model.explanations.explainer import Explainer
