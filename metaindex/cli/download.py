@@ -1,6 +1,7 @@
 """The `download` command."""
 
 import json
+import re
 import sys
 from dataclasses import asdict
 from enum import StrEnum
@@ -20,6 +21,13 @@ class Kind(StrEnum):
     mesh = "mesh"
 
 
+def _years(text: str) -> range:
+    found = re.fullmatch(r"(\d{4})(?:\s*[-\N{EN DASH}:]\s*(\d{4}))?", text.strip())
+    if not found or not (years := range(int(found[1]), int(found[2] or found[1]) + 1)):
+        raise typer.BadParameter("write a year, or the first and the last, as in 2018-2020")
+    return years
+
+
 @app.command()
 def download(
     kind: Annotated[Kind, typer.Argument(help="What to fetch.")],
@@ -31,6 +39,13 @@ def download(
     limit: Annotated[
         int | None, typer.Option(min=1, help="Take only this many files, from the first.")
     ] = None,
+    newest: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Take only this many, from the last.")
+    ] = None,
+    years: Annotated[
+        range | None,
+        typer.Option(parser=_years, metavar="FIRST-LAST", help="Only files of these years."),
+    ] = None,
     supplementary: Annotated[
         bool, typer.Option("--supplementary", help="With mesh: also the supplementary concepts.")
     ] = False,
@@ -39,7 +54,7 @@ def download(
     """Fetch PubMed's baseline or update files, or MeSH. Run it again to resume or catch up."""
     from metaindex.download import nlm as job
 
-    summary = job.download(kind.value, folder, url, limit, supplementary)
+    summary = job.download(kind.value, folder, url, limit, supplementary, newest, years)
     if as_json:
         print(json.dumps(asdict(summary)))
     else:

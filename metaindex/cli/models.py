@@ -58,7 +58,7 @@ def compare(
 
     opened = Workspace.open(workspace)
     result = models.compare(opened, challenger, against, paths or [], point, imports or [])
-    print(json.dumps(result)) if as_json else _print_comparison(result)
+    print(json.dumps(result)) if as_json else print_comparison(result)
 
 
 @app.command()
@@ -141,7 +141,7 @@ def _switched(workspace: str, change: dict[str, Any], rescore: bool, as_json: bo
         print("Stored predictions stay as they are; `metaindex score --all` replaces them.")
 
 
-def _print_comparison(result: dict[str, Any]) -> None:
+def print_comparison(result: dict[str, Any]) -> None:
     from metaindex.report.terminal import print_rows
 
     ours, theirs = result["challenger"], result["incumbent"]

@@ -12,6 +12,8 @@ from metaindex.retries import PassingError, retried
 ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 1.0
 MAX_PAGE_BYTES = 16 << 20
+# Checksums and offsets are of the bytes as stored, so nothing may be decompressed on the way.
+AS_STORED = {"Accept-Encoding": "identity"}
 PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
 T = TypeVar("T")
@@ -64,14 +66,26 @@ def read_page(client: httpx.Client, url: httpx.URL) -> str:
     return page.decode("latin-1")
 
 
+def read_start(client: httpx.Client, url: httpx.URL, count: int) -> tuple[bytes, int]:
+    """A file's first `count` bytes, and its size."""
+    headers = AS_STORED | {"Range": f"bytes=0-{count - 1}"}
+    with client.stream("GET", url, headers=headers) as response:
+        _check_status(response)
+        chunks = response.iter_raw(max(count, 1 << 16))
+        start = next(chunks, b"")
+        # A server that takes no ranges sends the whole file, and may not say how long it is.
+        stated = response.headers.get("Content-Range") or response.headers.get("Content-Length", "")
+        size = stated.rpartition("/")[2]
+        return start[:count], int(size) if size.isdecimal() else len(start) + sum(map(len, chunks))
+
+
 def fetch_file(
     client: httpx.Client, url: httpx.URL, target: Path, fault_of: Callable[[Path], str | None]
 ) -> None:
     """One attempt, which goes on from whatever an earlier one left."""
     partial = target.with_name(f"{target.name}.part")
     held = partial.stat().st_size if partial.exists() else 0
-    # Checksums and offsets are of the bytes as stored, so nothing may be decompressed on the way.
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
+    headers = AS_STORED | ({"Range": f"bytes={held}-"} if held else {})
     with client.stream("GET", url, headers=headers) as response:
         # That status means that there is nothing after what is held.
         if not (held and response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE):

@@ -1,74 +1,34 @@
+import datetime
 import gzip
-import hashlib
 import json
-import threading
-from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from filelock import FileLock
 from typer.testing import CliRunner
 
 from metaindex.cli import app
-from metaindex.download import nlm as downloading
-from metaindex.download import transfer
+from metaindex.download import nlm
 from metaindex.download.nlm import download
 from metaindex.download.transfer import DownloadError
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation
 from metaindex.workspace.locks import WorkspaceBusyError
-from tests.invented import pubmed_xml, write_mesh
+from tests.corpus import invented_citations
+from tests.invented import write_mesh
+from tests.mirror import publish, serving
 
 ERROR_PAGE = b"<html><body>Try later. Reference 0123456789abcdef0123456789abcdef</body></html>"
 FIRST, SECOND = "pubmed26n0001.xml.gz", "pubmed26n0002.xml.gz"
 
 
-class Mirror(BaseHTTPRequestHandler):
-    """Serves `files` under /pub/. Each request for a name uses up one of its `faults`."""
-
-    def do_GET(self):
-        site, name = self.server, self.path.removeprefix("/pub/")
-        site.requests.append((name, self.headers["Range"]))
-        listing = "".join(f'<a href="{file}">{file}</a>\n' for file in site.files).encode()
-        body = site.files.get(name) if name else listing
-        fault = site.faults[name].pop(0) if site.faults[name] else None
-        status = 200
-        if isinstance(fault, int) or body is None:
-            status, body = fault or 404, b""
-        elif isinstance(fault, bytes):
-            body = fault
-        elif self.headers["Range"] and fault != "no ranges":
-            body = body[int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) :]
-            status = 206 if body else 416
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
-        if fault == "encoded":
-            self.send_header("Content-Encoding", "gzip")
-        self.end_headers()
-        self.wfile.write(body[:50] if fault == "cut" else body)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(autouse=True)
-def mirror(monkeypatch):
-    monkeypatch.setattr(transfer, "FIRST_PAUSE_SECONDS", 0)
-    monkeypatch.setattr(downloading, "NLM_FOLDERS", {})
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Mirror) as site:
-        site.url = f"http://127.0.0.1:{site.server_port}/pub"
-        site.files, site.faults, site.requests = {"README.txt": b""}, defaultdict(list), []
+def mirror():
+    with serving() as site:
+        site.url += "/pub"
+        site.folder, site.files["README.txt"] = "pub/", b""
         for name in (FIRST, SECOND):
-            publish(site, name)
-        threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
+            publish(site, name, [Citation("1", name)])
         yield site
-        site.shutdown()
-
-
-def publish(site, name):
-    content = site.files[name] = gzip.compress(pubmed_xml([Citation("1", name)]))
-    site.files[f"{name}.md5"] = f"MD5({name})= {hashlib.md5(content).hexdigest()}\n".encode()
 
 
 def held(folder):
@@ -141,13 +101,50 @@ def test_it_stops_when_every_file_fails(mirror, tmp_path):
 def test_mesh_is_the_newest_year_and_must_parse(mirror, tmp_path):
     good = write_mesh(tmp_path / "source.gz", [("D1", "Newts")]).read_bytes()
     mirror.files = dict.fromkeys(
-        ["desc2025.gz", "desc2026.xml", "desc2026.gz", "qual2027.gz"], good
+        ["desc2025.gz", "desc2026.xml", "desc2026.gz", "qual2026.xml", "qual2027.gz"], good
     )
     mirror.files["supp2026.gz"] = ERROR_PAGE
     summary = download("mesh", tmp_path / "mesh", mirror.url, supplementary=True)
-    assert held(tmp_path / "mesh") == {"desc2026.gz": good}
+    assert held(tmp_path / "mesh") == {"desc2026.gz": good, "qual2026.xml": good}
     assert "supp2026.gz" in summary.failed[0]
     assert "the XML root is <html>" in summary.failed[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "numbers"),
+    [
+        ("--newest 2", [5, 6]),
+        ("--years 2019", [4]),
+        ("--years 1977-1980", [1, 3]),
+        ("--years 2000-2020 --newest 2", [4, 5]),
+        ("--years 2000-2020 --limit 2", [2, 4]),
+    ],
+)
+def test_files_are_chosen_by_place_or_by_their_years(mirror, tmp_path, options, numbers):
+    # As in the real baseline, the years are not in order, and a file has stray records of others.
+    for number, year in enumerate([1977, 2003, 1979, 2019, 2020, 2024], 1):
+        dated = [Citation("1", "A title", date=datetime.date(y, 1, 1)) for y in [2019, *[year] * 9]]
+        publish(mirror, f"pubmed26n{number:04}.xml.gz", dated)
+    arguments = ["download", "baseline", str(tmp_path), "--url", mirror.url, *options.split()]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    assert sorted(held(tmp_path)) == [f"pubmed26n{number:04}.xml.gz" for number in numbers]
+
+
+@pytest.mark.parametrize("fault", [None, "no ranges", "no length", ERROR_PAGE])
+def test_a_files_start_gives_its_contents_and_is_asked_for_once(
+    mirror, tmp_path, monkeypatch, fault
+):
+    citations = invented_citations(900)
+    citations[::3] = [each._replace(indexing_method="automated") for each in citations[::3]]
+    publish(mirror, FIRST, citations)
+    monkeypatch.setattr(nlm, "SAMPLE_BYTES", len(mirror.files[FIRST]) // 4)
+    mirror.faults[FIRST] = [fault]
+    with nlm.copier(nlm.folder_url("baseline", mirror.url), tmp_path) as source:
+        survey = source.survey(FIRST)
+        mirror.requests.clear()
+        assert source.survey(FIRST).records == survey.records and not mirror.requests
+    assert survey.size == len(mirror.files[FIRST]) and survey.commonest_year == 2001
+    assert survey[1:4] == pytest.approx((900, 600, 300), rel=0.15)
 
 
 def test_what_stops_a_download_before_it_starts(mirror, tmp_path):
@@ -156,5 +153,11 @@ def test_what_stops_a_download_before_it_starts(mirror, tmp_path):
         download("baseline", tmp_path, mirror.url)
     with pytest.raises(InputError, match="must start with http"):
         download("baseline", tmp_path, "pub/baseline")
+    with pytest.raises(DownloadError, match="no file is of 1990 to 1991"):
+        download("baseline", tmp_path, mirror.url, years=range(1990, 1992))
+    with pytest.raises(InputError, match="give one of them"):
+        download("baseline", tmp_path, mirror.url, limit=1, newest=1)
+    backwards = ["download", "baseline", str(tmp_path), "--url", mirror.url, "--years=2020-2018"]
+    assert "as in 2018-2020" in CliRunner().invoke(app, backwards).output
     with FileLock(tmp_path / ".download.lock"), pytest.raises(WorkspaceBusyError):
         download("baseline", tmp_path, mirror.url)
