@@ -156,9 +156,12 @@ class ReviewStore:
         )
         return [Batch(*row) for row in self._rows(query)]
 
-    def members(self, batch: int) -> list[Member]:
-        if not self._rows("SELECT 1 FROM batches WHERE number = ?", batch):
+    def batch_name(self, batch: int) -> str:
+        if not (rows := self._rows("SELECT name FROM batches WHERE number = ?", batch)):
             raise NotFoundError(f"there is no batch {batch}")
+        return rows[0][0]
+
+    def members(self, batch: int) -> list[Member]:
         query = (
             "SELECT id, opening, revision, is_finished FROM members m"
             " JOIN reviews r ON r.id = m.review WHERE batch = ? ORDER BY m.number"
