@@ -14,6 +14,8 @@ PREFIX = "spark.hadoop.fs.s3a."
 # With any of these, Hadoop may have been told of another server or identity.
 HADOOP_VARIABLES = ("PYSPARK_GATEWAY_PORT", "HADOOP_CONF_DIR", "SPARK_CONF_DIR", "SPARK_HOME")
 PLAIN_PROVIDERS = ("SimpleAWSCredentialsProvider", "TemporaryAWSCredentialsProvider")
+CONNECTING = {"access.key", "secret.key", "session.token", "aws.credentials.provider"}
+CONNECTING |= {"endpoint", "endpoint.region", "path.style.access", "connection.ssl.enabled"}
 
 
 class Access(NamedTuple):
@@ -22,6 +24,8 @@ class Access(NamedTuple):
     token: str | None
     endpoint: str | None
     region: str | None
+    # Whether Hadoop is told more than how to connect, such as to encrypt what it writes.
+    has_other_settings: bool = False
 
     def __repr__(self) -> str:
         return "Access(...)"
@@ -69,4 +73,6 @@ def direct_access(uri: str) -> Access | None:
         is_plain = given.get("connection.ssl.enabled") == "false"
         endpoint = f"{'http' if is_plain else 'https'}://{endpoint}"
     region = given.get("endpoint.region") or os.environ.get("AWS_REGION")
-    return Access(key, secret, token, endpoint, region) if key and secret and region else None
+    if not (key and secret and region):
+        return None
+    return Access(key, secret, token, endpoint, region, bool(given.keys() - CONNECTING))

@@ -45,11 +45,15 @@ def literal(uri: str) -> str:
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", uri)
 
 
-def _locate(uri: str, writing: bool = False) -> tuple[Any, str]:
-    """Remote writes always go through Hadoop, whose settings may ask for encryption."""
+def _locate(uri: str, writing: bool = False, avoid_java: bool = False) -> tuple[Any, str]:
+    """Remote writes go through Hadoop, whose settings may ask for encryption.
+
+    With `avoid_java`, one goes straight to S3 if that ignores none of those settings.
+    """
     if local := local_path(uri):
         return fs.LocalFileSystem(), str(local.absolute())
-    if not writing and (access := direct_access(uri)):
+    access = direct_access(uri) if avoid_java or not writing else None
+    if access and not (writing and access.has_other_settings):
         return access.file_system(), uri.removeprefix("s3a://")
     from metaindex.pipeline.spark.hadoop import HadoopFiles
 
@@ -71,9 +75,9 @@ def entries(uri: str) -> list[Entry]:
     )
 
 
-def delete(uri: str) -> None:
+def delete(uri: str, avoid_java: bool = False) -> None:
     """Removes a file or a whole folder, if it is there."""
-    system, path = _locate(uri, writing=True)
+    system, path = _locate(uri, True, avoid_java)
     if (found := system.get_file_info(path)).type != fs.FileType.NotFound:
         (system.delete_file if found.is_file else system.delete_dir)(path)
 
@@ -122,13 +126,13 @@ def download(uri: str, target: Path) -> None:
             download(entry.uri, target / entry.name)
 
 
-def upload(source: Path, uri: str) -> None:
-    with source.open("rb") as content, _output(uri) as stream:
+def upload(source: Path, uri: str, avoid_java: bool = False) -> None:
+    with source.open("rb") as content, _output(uri, avoid_java) as stream:
         shutil.copyfileobj(content, stream, COPY_BYTES)
 
 
-def _output(uri: str) -> Any:
+def _output(uri: str, avoid_java: bool = False) -> Any:
     if local := local_path(uri):
         local.parent.mkdir(parents=True, exist_ok=True)
-    system, path = _locate(uri, writing=True)
+    system, path = _locate(uri, True, avoid_java)
     return system.open_output_stream(path, compression=None)

@@ -42,10 +42,11 @@ def publish(store: ReviewStore, workspace: Workspace) -> None:
         return
     with tempfile.TemporaryDirectory() as scratch:
         store.copy_to(copy := Path(scratch, "copy"))
-        storage.upload(copy, f"{folder}/{store.id}-{saves:012}-{copy.stat().st_size}.snapshot")
+        name = f"{store.id}-{saves:012}-{copy.stat().st_size}.snapshot"
+        storage.upload(copy, f"{folder}/{name}", avoid_java=True)
     # A training may be reading the one before.
     for snapshot in earlier[:-1]:
-        storage.delete(snapshot.uri)
+        storage.delete(snapshot.uri, avoid_java=True)
 
 
 def saved_reviews(workspace: Workspace) -> list[CitationReview]:
