@@ -16,7 +16,7 @@ from metaindex.workspace.workspace import Workspace
 CITATION = Citation(
     "7", "Wheezing owls.", "They wheezed.", date=datetime.date(2024, 2, 29), declares_pmid=True,
     indexing_method="automated", heading_uis=["D9"], heading_names=["Cats"],
-    original=Original(authors=["Owl, A."], keywords=[]),
+    publication_types=["Letter", "Review"], original=Original(authors=["Owl, A."], keywords=[]),
 )  # fmt: skip
 THERAPY = Term("Q000188", "drug therapy", 0.8, True)
 SUGGESTION = Suggestion(
@@ -70,7 +70,7 @@ def test_only_what_a_finished_review_accepts_is_human_indexing(store):
     assert [heading.name for heading in unfinished.result().headings] == ["Asthma", "Mice"]
     assert store.save("7", 1, "ann", is_finished=True).indexed() == CITATION._replace(
         indexing_method="human", heading_uis=["D1"], heading_names=["Asthma"],
-        medline_headings=["Asthma/*drug therapy"], publication_types=["Review"],
+        medline_headings=["Asthma/*drug therapy"], publication_types=["Letter", "Review"],
         chemicals=["owlamide"], supplementary_concepts=[],
     )  # fmt: skip
     assert store.save("7", 2, "bo", is_finished=False).indexed() is None

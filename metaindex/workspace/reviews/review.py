@@ -2,7 +2,7 @@
 
 import datetime
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from metaindex.formats.citations.record import HUMAN, Citation, in_medline_form, is_pmid
@@ -79,7 +79,7 @@ class CitationReview(NamedTuple):
     def indexed(self) -> Citation | None:
         """The citation with this review as its human indexing; None until it is finished.
 
-        A part that the review never had before it, such as publication types, stays as it was.
+        The record keeps those of its types and substances that the review never had before it.
         """
         if not self.is_finished:
             return None
@@ -90,14 +90,21 @@ class CitationReview(NamedTuple):
             heading_names=[heading.name for heading in result.headings],
             medline_headings=in_medline_form([heading.medline for heading in result.headings]),
         )
+        weighed = {entry.name for entry in self.entries if entry.kind != HEADING}
+
+        def merged(own: list[str] | None, terms: Iterable[Term]) -> list[str]:
+            return [*(name for name in own or () if name not in weighed), *(t.name for t in terms)]
+
         if PUBLICATION_TYPE in kinds:
-            types = [term.name for term in result.publication_types or ()]
+            types = merged(citation.publication_types, result.publication_types or ())
             citation = citation._replace(publication_types=types)
         if kinds - {HEADING, PUBLICATION_TYPE}:
             concepts = result.supplementary_concepts or ()
+            chemicals = [term for term in concepts if term.kind == CHEMICAL]
+            others = [term for term in concepts if term.kind != CHEMICAL]
             citation = citation._replace(
-                chemicals=[term.name for term in concepts if term.kind == CHEMICAL],
-                supplementary_concepts=[term.name for term in concepts if term.kind != CHEMICAL],
+                chemicals=merged(citation.chemicals, chemicals),
+                supplementary_concepts=merged(citation.supplementary_concepts, others),
             )
         return citation
 
