@@ -1,7 +1,7 @@
 """Reads what a model is given besides citations: a list of headings, and imported predictions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -61,13 +61,15 @@ def import_paths(specifications: Sequence[str]) -> dict[str, list[str]]:
     return paths
 
 
-def read_imports(specifications: Sequence[str], vocabulary: Vocabulary) -> dict[str, Arrays]:
+def read_imports(
+    specifications: Sequence[str], vocabulary: Vocabulary, tell: Callable[[str], object] = note
+) -> dict[str, Arrays]:
     imports = {}
     for name, own in import_paths(specifications).items():
         imports[name], unknown = index_predictions(_predictions_in(own), vocabulary)
         if unknown:
             examples = "; ".join(heading for heading, _ in unknown.most_common(3))
-            note(
+            tell(
                 f"{name}: {unknown.total():,} predictions are not headings here, such as {examples}"
             )
     return imports

@@ -62,12 +62,7 @@ def write_suggestions(
     """
 
     def write(out: BinaryIO) -> None:
-        if table:
-            from metaindex.formats.results.added_column import write_with_column
-
-            write_with_column(suggestions, format, out, table)
-        else:
-            write_stream(suggestions, format, out, details=details)
+        write_stream(suggestions, format, out, details=details, table=table)
 
     if path is not None and str(path) != "-":
         with write_atomically(Path(path)) as out:
@@ -81,10 +76,19 @@ def write_suggestions(
 
 
 def write_stream(
-    suggestions: Iterable[Suggestion], format: str, out: BinaryIO, *, details: bool = False
+    suggestions: Iterable[Suggestion],
+    format: str,
+    out: BinaryIO,
+    *,
+    details: bool = False,
+    table: Path | None = None,
 ) -> None:
     text = cast(TextIO, codecs.getwriter("utf-8")(out))
     match choose_format(format, None):
+        case _ if table:
+            from metaindex.formats.results.added_column import write_with_column
+
+            write_with_column(suggestions, format, out, table)
         case "table":
             from metaindex.formats.results.listing import write_listing
 
