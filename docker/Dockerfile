@@ -5,9 +5,11 @@ FROM apache/spark:${SPARK_VERSION} AS spark
 
 FROM python:3.11-slim-bookworm
 # Debian keeps only the newest build of a package, so a pinned one would soon vanish.
-# hadolint ignore=DL3008
+# pycld2 has no wheel for Linux on ARM, so a compiler is needed there.
+# hadolint ignore=DL3008,SC2046
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends openjdk-17-jre-headless procps tini \
+        $([ "$(uname -m)" = x86_64 ] || echo g++) \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 185 --create-home spark
 

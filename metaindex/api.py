@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -19,10 +20,12 @@ from metaindex.formats.results.suggestions import Heading, Suggestion
 from metaindex.model import indexer as core
 from metaindex.model.columns import indexing_column, match_columns, new_columns
 from metaindex.model.controls import Controls
-from metaindex.model.explanations.explainer import Explainer
+from metaindex.model.explanations.explainer import Explainer, Titles
 from metaindex.model.parallel import map_in_order, single_threaded_blas
 from metaindex.model.suggesting import RECORDS_AT_ONCE, Suggester
 from metaindex.workspace.opening import open_model
+from metaindex.workspace.titles import title_lookup
+from metaindex.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,19 +52,23 @@ def load(
     The other arguments are as the options of `metaindex suggest`.
     """
     controls = Controls(limit, threshold, include, exclude, most_specific)
+    titles = None
     if "://" in str(source) or Path(source).is_dir():
-        opened = open_model(str(source), model)
+        opened, titles = open_model(str(source), model), title_lookup(Workspace.open(str(source)))
     elif model is not None:
         raise InputError(f"{source}: not a workspace, so it has no model {model} to choose")
     else:
         opened = open_model(None, str(source))
-    return Indexer(opened.indexer.with_controls(controls), point)
+    return Indexer(opened.indexer.with_controls(controls), point, titles)
 
 
 class Indexer:
     """A loaded model, at one operating point. Make one with `load`."""
 
-    def __init__(self, indexer: core.Indexer, point: Point = "balanced") -> None:
+    def __init__(
+        self, indexer: core.Indexer, point: Point = "balanced", titles: Titles | None = None
+    ) -> None:
+        self._titles = titles
         self._indexer, self._suggester = indexer, Suggester(indexer, point)
         self.model: str = indexer.manifest["id"]
         self.point = point
@@ -71,7 +78,10 @@ class Indexer:
 
     def index(self, text: str | Citation, *, explain: bool = False) -> list[Heading]:
         """One citation's headings, best first. Text is an abstract, or a title line and one."""
-        return list(self.index_fully(text, explain=explain).headings)
+        suggestion = self.index_fully(text, explain=explain)
+        if suggestion.flag:
+            warnings.warn(suggestion.flag_note, stacklevel=2)
+        return list(suggestion.headings)
 
     def index_fully(self, text: str | Citation, *, explain: bool = False) -> Suggestion:
         """As `index`, with the citation's publication types and supplementary concepts too."""
@@ -193,7 +203,14 @@ class Indexer:
         if not (explain or review or why_not):
             return self._suggester
         asked = [why_not] if isinstance(why_not, str) else why_not
-        return Explainer(self._indexer, self.point, explain=explain, review=review, why_not=asked)
+        return Explainer(
+            self._indexer,
+            self.point,
+            explain=explain,
+            review=review,
+            why_not=asked,
+            titles=self._titles,
+        )
 
 
 def _is_pandas(table: object) -> bool:

@@ -37,6 +37,8 @@ class Request:
     point: str = "balanced"
     controls: Controls = field(default_factory=Controls)
     explain: bool = False
+    # With the statistics behind each heading's method, which JSON always has.
+    in_full: bool = False
     why_not: Sequence[str] = ()
     review: bool = False
     paths: Sequence[str] = ()
@@ -56,7 +58,7 @@ class RecordCount:
     """Counts records and unknown headings as they pass, and reports the first few bad ones."""
 
     def __init__(self) -> None:
-        self.records = self.bad = 0
+        self.records = self.bad = self.flagged = 0
         self.unknown: Counter[str] = Counter()
 
     def watch(self, records: Records) -> Iterator[Citation]:
@@ -68,7 +70,8 @@ class RecordCount:
                     note(f"{name}, line {record.line}: {record.problem}")
             yield record
 
-    def reviewed(self, suggestion: Suggestion) -> Suggestion:
+    def indexed(self, suggestion: Suggestion) -> Suggestion:
+        self.flagged += bool(suggestion.flag)
         if suggestion.review:
             self.unknown.update(suggestion.review.unknown)
         return suggestion
@@ -85,7 +88,7 @@ def suggest(request: Request) -> None:
     indexer = open_model(request.workspace, request.model, request.imports).indexer
     suggester = suggester_for(indexer.with_controls(request.controls), request, output_format)
     suggestions = suggester.stream(count.watch(records), fork=request.may_fork)
-    suggestions = map(count.reviewed, suggestions)
+    suggestions = map(count.indexed, suggestions)
     write_suggestions(
         suggestions, output_format, request.output, details=request.has_details, table=table
     )
@@ -98,6 +101,11 @@ def suggest(request: Request) -> None:
         note("The input has no records")
     if count.bad:
         note(f"{count.bad:,} of {count.records:,} records could not be indexed")
+    if count.flagged:
+        note(
+            f"{count.flagged:,} of {count.records:,} records are flagged as out of scope or in"
+            " another language, and got only headings that they name"
+        )
     if request.output not in (None, "-"):
         note(f"Wrote {count.records:,} records to {request.output}")
 
@@ -136,6 +144,12 @@ def suggester_for(indexer: Indexer, request: Request, output_format: str) -> Sug
         return Suggester(indexer, request.point)
     from metaindex.model.explanations.explainer import Explainer
 
+    titles = None
+    if request.workspace and (request.explain or request.why_not):
+        from metaindex.workspace.titles import title_lookup
+        from metaindex.workspace.workspace import Workspace
+
+        titles = title_lookup(Workspace.open(request.workspace))
     return Explainer(
         indexer,
         request.point,
@@ -143,6 +157,8 @@ def suggester_for(indexer: Indexer, request: Request, output_format: str) -> Sug
         review=request.review or request.explain,
         locate=output_format == "mti",
         why_not=request.why_not,
+        statistics=request.in_full or output_format == "jsonl",
+        titles=titles,
     )
 
 

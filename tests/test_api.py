@@ -39,7 +39,7 @@ def test_many_texts_keep_their_places(path):
 def test_a_table_gets_the_headings_that_its_citations_would(path):
     indexer, citations = metaindex.load(path), tiny.UNSEEN * 10
     table = indexer.index_table(corpus.table_of(citations))
-    assert table.column_names == [*corpus.table_of([]).column_names, "headings"]
+    assert table.column_names == [*corpus.table_of([]).column_names, "headings", "headings_flag"]
     expected = [[heading.ui for heading in s.headings] for s in indexer.suggest(citations)]
     assert uis_of(table["headings"].to_pylist()) == expected
 
@@ -80,7 +80,7 @@ def test_a_pandas_frame_goes_in_and_comes_out(path):
     first, last = ([heading.ui for heading in indexer.index(text)] for text in texts)
     for call in (indexer.suggest, indexer.index_table, indexer.index_frame):
         indexed = call(frame)
-        pd.testing.assert_frame_equal(indexed.drop(columns="headings"), frame)
+        pd.testing.assert_frame_equal(indexed.drop(columns=["headings", "headings_flag"]), frame)
         assert uis_of(indexed["headings"]) == [first, None, last]
         assert len(call(frame[:0])) == 0
     assert "explanation" in indexer.suggest(frame, explain=True)["headings"].iloc[0][0]
@@ -134,5 +134,6 @@ def test_a_frame_is_computed_after_the_indexer_and_its_file_are_gone(
     del indexer
     path.unlink()
     found = indexed.collect()
-    assert indexed.columns == [*frame.columns, "headings"] and found[0]["x"] == {"k": day}
+    assert indexed.columns == [*frame.columns, "headings", "headings_flag"]
+    assert found[0]["x"] == {"k": day}
     assert uis_of(row["headings"] for row in found) == [*expected, None]

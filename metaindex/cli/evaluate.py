@@ -52,13 +52,14 @@ def evaluate(
     from metaindex.report import summaries
     from metaindex.workspace import opening
 
-    opened = opening.open_model(workspace, model, imports or [])
+    opened = opening.open_model(workspace, model)
     controls = Controls(limit, threshold, most_specific=most_specific)
     result = evaluation.evaluate(
         opened._replace(indexer=opened.indexer.with_controls(controls)),
         workspace,
         paths or [],
         point,
+        imports=imports or [],
         include_trained=include_trained,
         all_indexing=all_indexing,
         reading=ReadOptions.from_flags(

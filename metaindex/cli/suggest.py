@@ -1,17 +1,26 @@
 """The `suggest` command."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from metaindex.cli import options
 from metaindex.cli.startup import start_lean
 
 app = typer.Typer()
+IN_FULL = "--explain-full"
 
 
-@app.command()
+class Command(TyperCommand):
+    """`--explain` is a flag, so that a path may follow it, and yet takes `=full`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [IN_FULL if a == "--explain=full" else a for a in args])
+
+
+@app.command(cls=Command)
 def suggest(
     workspace: options.ModelWorkspace = None,
     paths: Annotated[
@@ -41,8 +50,13 @@ def suggest(
         ),
     ] = False,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Give each heading's reasons. Implies --review.")
+        bool,
+        typer.Option(
+            "--explain",
+            help="Give each heading's reasons; --explain=full adds statistics. Implies --review.",
+        ),
     ] = False,
+    in_full: Annotated[bool, typer.Option(IN_FULL, hidden=True)] = False,
     why_not: Annotated[
         list[str] | None,
         typer.Option(metavar="HEADING", help="Say why this name or UI was not given. Repeatable."),
@@ -78,7 +92,8 @@ def suggest(
             imports=imports or [],
             point=point,
             controls=Controls(limit, threshold, include or (), exclude or (), most_specific),
-            explain=explain,
+            explain=explain or in_full,
+            in_full=in_full,
             why_not=why_not or [],
             review=review,
             paths=paths or [],

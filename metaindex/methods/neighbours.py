@@ -34,6 +34,12 @@ class Neighbours(NamedTuple):
         rows, similarities = np.where(kept, self.rows, -1), self.similarities * kept
         return Neighbours(*(np.take_along_axis(a, order, 1) for a in (rows, similarities)))
 
+    def having(self, labels: Matrix, heading: int) -> Array:
+        """The first citation's neighbours that have the heading."""
+        rows = self.rows[0][self.rows[0] >= 0].tolist()
+        bounds, headings = labels.indptr, labels.indices
+        return np.array([r for r in rows if heading in headings[bounds[r] : bounds[r + 1]]], int)
+
     def matrix(self, weights: Array, columns: int) -> Matrix:
         """Citations by training rows, with `weights` as entries."""
         found = self.rows >= 0
@@ -81,13 +87,14 @@ class NeighbourIndex:
         order = np.lexsort((rows, -similarities))
         return Neighbours(*(np.take_along_axis(a, order, 1) for a in (rows, similarities)))
 
+    def pmids(self, rows: Array) -> list[str]:
+        return table_from(self.arrays["pmids"])["pmid"].take(rows).to_pylist()
+
     def describe(self, neighbours: Neighbours, labels: Matrix, heading: int) -> list[str]:
-        """One line naming the first citation's neighbours that have the heading."""
-        rows = neighbours.rows[0][neighbours.rows[0] >= 0]
-        voters = rows[labels[rows][:, [heading]].toarray().ravel() > 0]
-        pmids = table_from(self.arrays["pmids"])["pmid"].take(voters[:5]).to_pylist()
-        examples = f", such as {', '.join(pmids)}" if pmids else ""
-        return [f"{len(voters)} of the {len(rows)} most similar citations have it{examples}"]
+        """One line counting the first citation's neighbours that have the heading, if any has."""
+        count, voters = (neighbours.rows[0] >= 0).sum(), neighbours.having(labels, heading)
+        line = f"{len(voters)} of the {count} most similar citations have it"
+        return [line] if len(voters) else []
 
 
 Parts = tuple[Array, Array, Array]

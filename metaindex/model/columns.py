@@ -22,9 +22,8 @@ def new_columns(
     names: Sequence[str], output: str, types: str | None = None, concepts: str | None = None
 ) -> dict[str, str]:
     """The name of the new column for each field of INDEXING that is wanted."""
-    asked = zip(
-        INDEXING.names, ("output", "types", "concepts"), (output, types, concepts), strict=True
-    )
+    options = ("output", "types", "concepts", "output")
+    asked = zip(INDEXING.names, options, (output, types, concepts, f"{output}_flag"), strict=True)
     taken, wanted = set(map(str.lower, names)), {}
     for field, option, name in asked:
         if name is not None:
@@ -80,6 +79,7 @@ def as_arrow(indexer: Indexer, predictions: Predictions) -> pa.StructArray:
         order, table = best_first(matrix), indexer.featurizer.analyzer.complete.table_of(part)
         own = _term_fields(table, matrix.indices[order], matrix.data[order])
         columns.append(_lists(matrix.indptr, own, TERMS.value_type))
+    columns.append(pa.array([flag or None for flag in predictions.flags], pa.string()))
     return pa.StructArray.from_arrays(columns, fields=list(INDEXING))
 
 

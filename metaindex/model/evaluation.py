@@ -17,7 +17,7 @@ from metaindex.model.complete.tally import summarize_parts
 from metaindex.model.indexer import Indexer
 from metaindex.model.paper_tables import paper_tables
 from metaindex.model.parallel import map_in_order
-from metaindex.model.tally import INDEXING, RANKS, SELECTION, Tallier, Tally
+from metaindex.model.tally import IMPORT, INDEXING, RANKS, SELECTION, Tallier, Tally
 from metaindex.selection.calibration import SCORE_BINS, calibration
 from metaindex.selection.measures import measured, ratio
 from metaindex.selection.resampling import BUCKETS, Counts, difference_p, interval, mean_f
@@ -64,6 +64,7 @@ def summarize(tallier: Tallier, tally: Tally) -> Evaluation:
         "default": indexer.default,
         "citations": int(tally.counts["citations"].sum()),
         "left_out": dict(tally.left_out),
+        "flagged": tally.counts["flagged"],
         "unknown_headings": dict(sorted(unknown.items(), key=lambda item: (-item[1], item[0]))),
         "unknown_are_misses": tallier.counts_unknown,
         "selection": selection.measures() | _citation_measures(tally),
@@ -74,6 +75,7 @@ def summarize(tallier: Tallier, tally: Tally) -> Evaluation:
             "macro_p": difference_p(selection, default),
         },
         "methods": rivals,
+        "imports": [_import(name, indexer, tally) for name in tallier.imports],
         "best_single_method": max(complete, key=lambda rival: rival["micro_f"])["method"],
         "breakdowns": _breakdowns(tallier, tally, selection, default),
         "curve": _curve(tally.counts["scores"], int(selection.positives.sum())),
@@ -129,6 +131,33 @@ def _rival(name: str, systems: dict[str, Counts], tallier: Tallier) -> dict[str,
         **own.measures(),
         "selection_micro_f": selection.measures()["micro_f"],
         "p_value": difference_p(selection.pooled(), own.pooled()),
+    }
+
+
+def _import(name: str, indexer: Indexer, tally: Tally) -> dict[str, Any]:
+    """An import and the selection, both on the citations that the import covers."""
+    prefix = f"import/{name}."
+    if (citations := tally.counts.get(f"{prefix}citations")) is None:
+        raise InputError(
+            f"--import {name}: has none of the citations that are evaluated; their ids must match"
+        )
+    used, sides = np.flatnonzero(citations), {}
+    for side in (IMPORT, SELECTION):
+        sides[side] = Counts(
+            *(tally.counts[prefix + n][used] for n in (f"tp/{side}", f"fp/{side}", "gold"))
+        )
+    own, selection = sides.values()
+    tags = indexer.vocabulary.check_tags
+    return {
+        "name": name,
+        "citations": int(citations.sum()),
+        "is_in_model": indexer.uses_import(name),
+        **{
+            side: counts.measures() | {"check_tags_f": counts.columns(tags).measures()["micro_f"]}
+            for side, counts in sides.items()
+        },
+        "micro_p": difference_p(selection.pooled(), own.pooled()),
+        "macro_p": difference_p(selection, own),
     }
 
 

@@ -40,6 +40,7 @@ from metaindex.model.file import (
     read_model,
 )
 from metaindex.model.predictions import Predictions
+from metaindex.model.scope import Scope, is_named, without_guessed_terms
 from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch, Featurizer
 
@@ -83,11 +84,14 @@ class Indexer:
         except KeyError as error:
             raise lacking(str(path), error) from None
 
+    def uses_import(self, name: str) -> bool:
+        return isinstance(self.methods.get(name), Imported)
+
     def with_imports(self, imports: Mapping[str, Arrays]) -> "Indexer":
         """The same model, with other predictions in place of those imported for training."""
         parts = dict(self.parts)
         for name, arrays in imports.items():
-            if not isinstance(self.methods.get(name), Imported):
+            if not self.uses_import(name):
                 raise InputError(f"--import {name}: the model was not trained with that import")
             parts[name] = [parts[name][0] | arrays]
         return Indexer(ModelFile(self.manifest, parts)).with_sieve(self.sieve)
@@ -163,9 +167,16 @@ class Indexer:
             predictions = predictions.keep(predictions.scores.data >= threshold)
         elif point != BALANCED:
             predictions = self._at_point(predictions, batch.scores[RANKER], point)
+        flags = self.flags(batch)
+        if flags.any():
+            is_given = np.isin(predictions.methods, self._given_methods)
+            predictions = predictions.keep(is_given | is_named(predictions.scores, batch, flags))
         if self.completer:
             cutoff = point if threshold is None else threshold
             predictions = self.completer.apply(batch, predictions, cutoff)
+        if flags.any():
+            predictions = without_guessed_terms(predictions, batch, flags)
+        predictions = predictions._replace(flags=flags.tolist())
 
         kept, is_implied = self.sieve.sift(predictions.scores)
         if self.completer and CONCEPTS in predictions.parts:
@@ -173,6 +184,27 @@ class Indexer:
             concepts = self.completer.with_a_heading(predictions.parts[CONCEPTS], present)
             predictions = predictions._replace(parts={**predictions.parts, CONCEPTS: concepts})
         return predictions if kept.all() else predictions.keep(kept)
+
+    def flags(self, batch: Batch) -> Array:
+        """For each citation of a scored batch, why the model cannot judge it, or empty text."""
+        if "flags" not in batch.notes:
+            # A model of chosen headings has no subject for most citations.
+            has_chances = self.default == RANKER and not self.manifest.get("listed")
+            chances = batch.scores[RANKER] if has_chances else None
+            batch.notes["flags"] = self._scope.flags(batch, chances)
+        return batch.notes["flags"]
+
+    @cached_property
+    def _scope(self) -> Scope:
+        subjects = self.mapping.select(["positives", "recall"])
+        subjects = subjects.filter(~np.isin(self.headings, self.vocabulary.check_tags))
+        return Scope(self.parts[FEATURIZER][0], subjects, self.manifest["citations"])
+
+    @cached_property
+    def _given_methods(self) -> list[int]:
+        """The methods that never assign a heading because it is common."""
+        methods = enumerate(self.methods.values())
+        return [at for at, method in methods if isinstance(method, Imported | NewTerms)]
 
     def _merged(self, batch: Batch) -> Predictions:
         picks = [keep_columns(batch.assigned[name], own) for name, own in self.mapped.items()]

@@ -1,6 +1,6 @@
 """What a model assigns to a batch of citations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,8 @@ class Predictions(NamedTuple):
     # For each of `mesh.complete.PARTS` that the model has: what is assigned, and all scores.
     parts: Mapping[str, Matrix] = {}
     chances: Mapping[str, Matrix] = {}
+    # For each citation, why the model cannot judge it, or empty text.
+    flags: Sequence[str] = ()
 
     def in_order(self) -> tuple[Array, Array, Array, Array]:
         """Rows, headings, scores and methods, with each row's highest score first."""

@@ -1,6 +1,6 @@
 """Turns input records into suggestions: one for each record, in order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise, repeat
 from typing import Any
 
@@ -28,8 +28,14 @@ class Suggester:
         self.batch_size = RECORDS_AT_ONCE
 
     def stream(self, records: Iterable[Citation], fork: bool = False) -> Iterator[Suggestion]:
+        return self._stream(self.suggest, records, fork)
+
+    def _stream(
+        self, work: Callable[[list[Citation]], list[Suggestion]], records: Iterable[Citation],
+        fork: bool,
+    ) -> Iterator[Suggestion]:  # fmt: skip
         batches = even_batches(records, self.batch_size, worker_count(fork))
-        return chain.from_iterable(map_in_order(self.suggest, batches, fork))
+        return chain.from_iterable(map_in_order(work, batches, fork))
 
     def suggest(self, records: Sequence[Citation]) -> list[Suggestion]:
         """A bad record or a deletion notice keeps its place, with no headings."""
@@ -41,12 +47,13 @@ class Suggester:
         return self.suggestions(citations, self.indexer.predict(as_table(citations), self.point))
 
     def suggestions(self, citations: Sequence[Citation], found: Predictions) -> list[Suggestion]:
-        by_row = zip(citations, _runs(self._headings(found), found.scores), strict=True)
-        if not self.indexer.completer:
-            return [Suggestion(*each) for each in by_row]
-        types, concepts = (self._terms(found, part) for part in (TYPES, CONCEPTS))
-        rows = zip(by_row, types, concepts, strict=True)
-        return [Suggestion(*each, None, (), *terms) for each, *terms in rows]
+        headings = _runs(self._headings(found), found.scores)
+        types, concepts = (
+            self._terms(found, part) if self.indexer.completer else repeat(None)
+            for part in (TYPES, CONCEPTS)
+        )
+        columns = citations, headings, repeat(None), repeat(()), types, concepts, found.flags
+        return list(map(Suggestion, *columns))
 
     def _empty(self, record: Citation) -> Suggestion:
         terms = () if self.indexer.completer else None

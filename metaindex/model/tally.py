@@ -16,14 +16,17 @@ import pyarrow.compute as pc
 
 from metaindex.arrays import (
     Array,
+    Arrays,
     Matrix,
     from_entries,
     keep_columns,
     keep_entries,
     lookup,
+    nest,
     pattern,
     ranks_in_row,
     row_numbers,
+    unpack,
     with_data,
 )
 from metaindex.formats.citations.record import AUTOMATED, CURATED, HUMAN, UNKNOWN
@@ -34,12 +37,14 @@ from metaindex.methods.ranker.pairs import values_at
 from metaindex.model.complete.tally import tally_parts
 from metaindex.model.file import FEATURIZER
 from metaindex.model.indexer import Indexer
+from metaindex.model.scope import is_named
 from metaindex.selection.calibration import binned_scores, by_group
 from metaindex.selection.measures import ratio
 from metaindex.selection.resampling import BUCKETS
+from metaindex.text.batch import Batch
 from metaindex.text.tokens import keys_of
 
-SELECTION = "selection"
+SELECTION, IMPORT = "selection", "import"
 RANKS = (1, 3, 5, 10)
 INDEXING = (HUMAN, CURATED, AUTOMATED, UNKNOWN)
 
@@ -109,9 +114,12 @@ class Tallier:
     """Runs the selection, and beside it each method on all the headings that it was fitted for."""
 
     def __init__(
-        self, indexer: Indexer, point: str = BALANCED, include_trained: bool = False
-    ) -> None:
+        self, indexer: Indexer, point: str = BALANCED, include_trained: bool = False,
+        imports: Mapping[str, Arrays] | None = None,
+    ) -> None:  # fmt: skip
+        """`imports` are counted beside the selection, whether or not the model has use for them."""
         indexer.check_point(point)
+        self.imports = imports or {}
         self.indexer, self.point, self.include_trained = indexer, point, include_trained
         fitted = {name: indexer.fitted_headings(name) for name in indexer.methods}
         self.fitted = {name: headings for name, headings in fitted.items() if len(headings)}
@@ -129,7 +137,13 @@ class Tallier:
         predictions = indexer.select(batch, self.point)
         selected = gold.judged(predictions.scores)
         alone = {name: keep_columns(batch.assigned[name], own) for name, own in self.fitted.items()}
+        if (flags := indexer.flags(batch)).any():
+            # As for the selection, so that the two differ only in their methods.
+            alone = {name: keep_entries(m, is_named(m, batch, flags)) for name, m in alone.items()}
         counts = gold.counts({SELECTION: selected} | alone)
+        counts["flagged"] = int((flags != "").sum())
+        for name, arrays in self.imports.items():
+            counts |= nest(f"import/{name}", self._beside(arrays, batch, selected))
 
         missed_rows = np.array([row for row, _ in unknown if self.counts_unknown], int)
         missed = np.bincount(missed_rows, minlength=len(batch))
@@ -143,6 +157,16 @@ class Tallier:
         if indexer.completer:
             counts |= tally_parts(batch, predictions, buckets)
         return Tally(counts, left_out, Counter((int(buckets[row]), name) for row, name in unknown))
+
+    def _beside(self, imported: Arrays, batch: Batch, selected: Matrix) -> dict[str, Any]:
+        """The counts of an import and of the selection, on the citations that the import covers."""
+        indexer, rows = self.indexer, lookup(imported["keys"], batch.pmid_keys())
+        covered = np.flatnonzero(rows >= 0)
+        if not len(covered):
+            return {}
+        listed = keep_columns(unpack("predictions", imported)[rows[covered]], indexer.headings)
+        gold = Gold(batch.citations.take(covered), indexer.vocabulary, indexer.headings)
+        return gold.counts({SELECTION: selected[covered], IMPORT: listed})
 
     @cached_property
     def counts_unknown(self) -> bool:

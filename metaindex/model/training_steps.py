@@ -17,6 +17,7 @@ from metaindex.methods.corpus import Corpus, FoldedCorpus, Store
 from metaindex.methods.imported import Imported, import_group
 from metaindex.methods.plan import slice_of
 from metaindex.model.file import FITTED_HEADINGS
+from metaindex.model.scope import learned_languages
 from metaindex.selection.folds import deal_parts
 from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
@@ -59,7 +60,8 @@ def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
 
 def save_featurizer(corpus: FoldedCorpus) -> Arrays:
     # The training citations' ids let `evaluate` leave them out.
-    return corpus.batch.featurizer.save() | {"trained_on": np.sort(corpus.batch.pmid_keys())}
+    trained_on = {"trained_on": np.sort(corpus.batch.pmid_keys())}
+    return corpus.batch.featurizer.save() | trained_on | learned_languages(corpus.window().batch)
 
 
 def refit_complete(parts: list[str], mapping: Array, corpus: FoldedCorpus) -> Arrays:

@@ -6,6 +6,7 @@ from metaindex.errors import InputError, WorkspaceError
 from metaindex.formats.citations.inputs import DEFAULTS, input_files, read_each
 from metaindex.formats.citations.options import ReadOptions
 from metaindex.model.evaluation import Evaluation, evaluate_records
+from metaindex.model.inputs import read_imports
 from metaindex.model.tally import Tallier
 from metaindex.progress import note, step
 from metaindex.workspace.opening import Opened
@@ -22,9 +23,16 @@ def evaluate(
     include_trained: bool = False,
     all_indexing: bool = False,
     reading: ReadOptions = DEFAULTS,
+    imports: Sequence[str] = (),
 ) -> Evaluation:
-    """On labelled files; or with none given, on the workspace's unseen citations."""
-    tallier = Tallier(opened.indexer, point, include_trained)
+    """On labelled files; or with none given, on the workspace's unseen citations.
+
+    All `imports` are measured, and the model also reads those that it was trained with.
+    """
+    indexer = opened.indexer
+    imported = opened.imports | read_imports(imports, indexer.vocabulary)
+    used = {name: arrays for name, arrays in imported.items() if indexer.uses_import(name)}
+    tallier = Tallier(indexer.with_imports(used), point, include_trained, imported)
     if paths:
         records = read_each(input_files(paths), reading, lambda summary: note(str(summary)))
         with step("Evaluating"):
@@ -33,9 +41,7 @@ def evaluate(
         raise InputError("give labelled files to evaluate on, or -w WORKSPACE")
     from metaindex.pipeline.score.held_out import evaluate_held_out
 
-    return evaluate_held_out(
-        Workspace.open(workspace), tallier, opened.path, opened.imports, all_indexing
-    )
+    return evaluate_held_out(Workspace.open(workspace), tallier, opened.path, used, all_indexing)
 
 
 def evaluate_unseen(opened: Opened, workspace: str, point: str) -> Evaluation | None:

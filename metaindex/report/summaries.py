@@ -62,6 +62,8 @@ def print_evaluation(result: Evaluation, breakdowns: bool = True) -> None:
     say(f"Model {result['model']}, {result['point']}, on {result['citations']:,} citations.")
     for reason, count in result["left_out"].items():
         say(f"Left out: {count:,} {LEFT_OUT[reason]}.")
+    if result["flagged"]:
+        say(f"Flagged as out of scope or in another language, and counted: {result['flagged']:,}.")
     fate = "count as misses" if result["unknown_are_misses"] else "are left out"
     _print_unknown(result["unknown_headings"], fate)
 
@@ -79,6 +81,8 @@ def print_evaluation(result: Evaluation, breakdowns: bool = True) -> None:
     print_rows("Selection", rows)
     print_rows("The rest of the record", part_rows(result["complete"]))
     _print_comparison(result)
+    for own in result["imports"]:
+        _print_import(own)
     for name, title in BREAKDOWNS.items() if breakdowns else ():
         rows = result["breakdowns"][name]
         wanted = ("group", "citations", "positives", *MEASURES[:4], "default_micro_f")
@@ -118,6 +122,25 @@ def _print_comparison(result: Evaluation) -> None:
     )
 
 
+def _import_rows(own: dict[str, Any]) -> list[dict[str, Any]]:
+    named = [("selection", own["selection"]), (own["name"], own["import"])]
+    return [
+        {"import": own["name"], "citations": own["citations"], "system": system} | measures
+        for system, measures in named
+    ]
+
+
+def _print_import(own: dict[str, Any]) -> None:
+    name, selection, imported = own["name"], own["selection"], own["import"]
+    title = f"The import {name}, on the {own['citations']:,} citations that it covers"
+    print_rows(title, _import_rows(own), ("system", *MEASURES[:4], "check_tags_f"))
+    output().print(
+        f"\nAgainst {name}, which the model {'reads' if own['is_in_model'] else 'does not read'}:"
+        f" micro-F {selection['micro_f'] - imported['micro_f']:+.4f} (p = {own['micro_p']:.3f}),"
+        f" macro-F {selection['macro_f'] - imported['macro_f']:+.4f} (p = {own['macro_p']:.3f})."
+    )
+
+
 def print_paper_tables(result: Evaluation) -> None:
     for name, rows in result["paper_tables"].items():
         print_rows(TITLES[name], rows)
@@ -131,10 +154,12 @@ def write_tables(result: Evaluation, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot be made ({error.strerror})") from None
+    imports = [row for own in result["imports"] for row in _import_rows(own)]
     for name, rows in (
         result["paper_tables"]
         | result["breakdowns"]
         | {"methods": result["methods"]}
+        | ({"imports": imports} if imports else {})
         | _each(result)
     ).items():
         text = io.StringIO()

@@ -17,6 +17,7 @@ HEADERS = {
     "macro_recall": "Macro R",
     "macro_f": "Macro F",
     "macro_f_paper": "Macro F (paper)",
+    "check_tags_f": "Check tags' F",
     "p_value": "p",
     "tp": "TP",
     "fp": "FP",

@@ -38,6 +38,7 @@ class Age(NamedTuple):
     oldest: float
     is_estimate: bool
     phrase: str
+    start: int
 
 
 def find_ages(text: str) -> list[Age]:
@@ -92,7 +93,7 @@ def _age(match: re.Match[str], context: str) -> Age | None:
     if not span[0] <= span[1] <= OLDEST:
         return None
     phrase = match.string[match.start("first") : match.end()].strip(" -")
-    return Age(*span, is_estimate=bool(match["spread"]), phrase=phrase)
+    return Age(*span, bool(match["spread"]), phrase, match.start("first"))
 
 
 def _years(number: str, unit: str | None) -> float:

@@ -1,82 +1,195 @@
-"""Puts one citation's features back into words, for explanations."""
+"""Puts one citation's features back into its own words, for explanations.
 
-from collections.abc import Callable
+Only words that can support a heading are named: never those that the text denies.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from metaindex.arrays import Array
+from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
 from metaindex.text.ages import find_ages
 from metaindex.text.analyzer import numbered_keys, source_features, texts_of
 from metaindex.text.bags import bigrams_of
 from metaindex.text.batch import Batch
 from metaindex.text.dictionary import HeadingMatches
-from metaindex.text.matcher import Matches
+from metaindex.text.negation import negated
 from metaindex.text.tokens import keys_of, tokenize
 
 STRONGEST_SHOWN = 6
+# A word with less than this share of the strongest one's weight says nothing to a reader.
+LEAST_SHARE = 0.25
+BEFORE_A_NUMBER = re.compile(r"\W*(?:(?:between|from|over|under) )?\d")
+FIELDS = ("title", "abstract")
+
+
+class Place(NamedTuple):
+    """Characters of the title (text 0) or the abstract (1), as `texts_of` gives them."""
+
+    text: int
+    start: int
+    end: int
+
+
+class Quote(str):
+    """Words that know their places in the citation. To a method, it is only a line of text."""
+
+    places: Sequence[Place]
+
+    @classmethod
+    def of(cls, words: str, places: Iterable[Place]) -> Self:
+        quote = cls(words)
+        quote.places = list(places)
+        return quote
+
+
+class Wording:
+    """The text of a batch of one citation, read once for all its explanations."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.texts = batch, texts_of(batch.citations)
+        self.tokens = tokenize(self.texts)
+        self.is_denied = negated(self.tokens)
+        dictionary = batch.featurizer.analyzer.dictionary
+        self._matches = dictionary.matcher.find(self.tokens)
+        self._headings = dictionary.headings_of(self._matches)
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Wording":
+        if "wording" not in batch.notes:
+            batch.notes["wording"] = cls(batch)
+        return batch.notes["wording"]
+
+    def terms(self, heading: int) -> list[Place]:
+        """Where the text names the heading, and means it."""
+        places = [place for place, doubt in self._uses(self._headings, heading) if not doubt]
+        if self.batch.vocabulary.uis[heading] not in AGE_GROUPS:
+            return places
+        # "Aged 8 years" does not name the age group Aged.
+        return [p for p in places if not BEFORE_A_NUMBER.match(self.texts[p.text], p.end)]
+
+    def doubted_terms(self, heading: int) -> list[tuple[Place, str]]:
+        """Where it names the heading and does not mean it, with the cause."""
+        return [use for use in self._uses(self._headings, heading) if use[1]]
+
+    def concept_terms(self, concept: int) -> list[Place]:
+        found = self.batch.featurizer.analyzer.dictionary.concepts_of(self._matches)
+        return [place for place, doubt in self._uses(found, concept) if not doubt]
+
+    def ages(self, heading: int) -> list[Place]:
+        """Where the text gives an age in this age group."""
+        return self._ages.get(self.batch.vocabulary.uis[heading], [])
+
+    def at(self, place: Place) -> str:
+        return self.texts[place.text][place.start : place.end]
+
+    def place(self, first: int, stop: int) -> Place:
+        """Of a run of tokens."""
+        start, end = int(self.tokens.starts[first]), int(self.tokens.ends[stop - 1])
+        return Place(int(first >= self.tokens.bounds[1]), start, end)
+
+    @cached_property
+    def word_names(self) -> dict[int, str]:
+        keys = keys_of([word.lower() for word in self.tokens.words])
+        return self._quotes("words", self._single_words(keys))
+
+    @cached_property
+    def feature_names(self) -> dict[int, str]:
+        batch, lexicon = self.batch, self.batch.featurizer.lexicons["features"]
+        uses = self._single_words(keys_of(self.tokens.stems))
+        matched, groups = batch.mentions.indices, np.repeat(batch.ages.indices, 2)
+        for heading, key in zip(matched, numbered_keys("heading", matched), strict=True):
+            uses += [(key, place) for place in self.terms(heading)]
+        age_keys = numbered_keys("age", groups * 2 + np.arange(len(groups)) % 2)
+        for heading, key in zip(groups, age_keys, strict=True):
+            uses += [(key, place) for place in self.ages(heading)]
+        sources = [feature for _, feature in source_features(batch.citations)]
+        names = dict(zip(lexicon.columns(keys_of(sources)).tolist(), sources, strict=True))
+        pairs = [
+            (key, self.place(at, at + 2))
+            for at, key in zip(*bigrams_of(self.tokens), strict=True)
+            if not self.is_denied[at : at + 2].any()
+        ]
+        bigrams = {len(lexicon) + c: name for c, name in self._quotes("bigrams", pairs).items()}
+        return names | self._quotes("features", uses) | bigrams
+
+    def _uses(self, found: HeadingMatches, number: int) -> list[tuple[Place, str]]:
+        _, starts, ends, _, longest = (c[found.heading == number] for c in found.matches)
+        doubts = np.select(
+            [self.is_denied[starts], ~longest], ["is denied", "is part of a longer term"], ""
+        )
+        return list(zip(map(self.place, starts, ends), doubts.tolist(), strict=True))
+
+    @cached_property
+    def _ages(self) -> dict[str, list[Place]]:
+        found: dict[str, list[Place]] = {}
+        for number, text in enumerate(self.texts):
+            own = slice(*self.tokens.bounds[number : number + 2])
+            denied = set(self.tokens.starts[own][self.is_denied[own]].tolist())
+            for age in (age for age in find_ages(text) if age.start not in denied):
+                place = Place(number, age.start, age.start + len(age.phrase))
+                for ui in age_groups(age.youngest, age.oldest):
+                    found.setdefault(ui, []).append(place)
+        return found
+
+    def _single_words(self, keys: Array) -> list[tuple[int, Place]]:
+        """`keys` has one for each distinct word."""
+        meant = np.flatnonzero(~self.is_denied).tolist()
+        return [(keys[self.tokens.ids[at]], self.place(at, at + 1)) for at in meant]
+
+    def _quotes(self, lexicon: str, uses: list[tuple[int, Place]]) -> dict[int, str]:
+        """From keys and their places, the first wording of each of the lexicon's columns."""
+        keys = np.array([key for key, _ in uses], np.uint64)
+        columns = self.batch.featurizer.lexicons[lexicon].columns(keys).tolist()
+        places: dict[int, list[Place]] = {}
+        for column, (_, place) in zip(columns, uses, strict=True):
+            places.setdefault(column, []).append(place)
+        return {c: Quote.of(self.at(own[0]), own) for c, own in places.items() if c >= 0}
 
 
 def word_names(batch: Batch) -> dict[int, str]:
     """The word in each column of `batch.words`."""
-    words = [word.lower() for word in tokenize(texts_of(batch.citations)).words]
-    return _by_column(batch, "words", keys_of(words), words)
+    return Wording.of(batch).word_names
 
 
 def feature_names(batch: Batch) -> dict[int, str]:
     """What each column of `batch.vectors` stands for, in the citation's own words."""
-    tokens = tokenize(texts_of(batch.citations))
-    sources = [feature for _, feature in source_features(batch.citations)]
-    matched, groups = batch.mentions.indices, np.repeat(batch.ages.indices, 2)
-    keys = [
-        keys_of([*tokens.stems, *sources]),
-        numbered_keys("heading", matched),
-        numbered_keys("age", groups * 2 + np.arange(len(groups)) % 2),
-    ]
-    headings = batch.vocabulary.names
-    names = [*tokens.words, *sources]
-    names += [f"a term of {headings[heading]}" for heading in matched]
-    names += [f"an age in {headings[heading]}" for heading in groups]
-    firsts, bigram_keys = bigrams_of(tokens)
-    pairs = [" ".join(tokens.words[word] for word in tokens.ids[at : at + 2]) for at in firsts]
-    start = len(batch.featurizer.lexicons["features"])
-    bigrams = {start + c: n for c, n in _by_column(batch, "bigrams", bigram_keys, pairs).items()}
-    return _by_column(batch, "features", np.concatenate(keys), names) | bigrams
+    return Wording.of(batch).feature_names
 
 
 def strongest(names: dict[int, str], columns: Array, weights: Array) -> list[str]:
     """One line naming the citation's features of highest weight, or none."""
-    ranked = [int(columns[at]) for at in np.argsort(-weights, kind="stable") if weights[at] > 0]
-    shown = [names[column] for column in ranked if column in names][:STRONGEST_SHOWN]
-    return [f"Strongest words: {'; '.join(shown)}"] if shown else []
+    shown: dict[str, str] = {}
+    for at in np.argsort(-weights, kind="stable"):
+        is_strong = weights[at] > 0 and weights[at] >= LEAST_SHARE * weights.max()
+        if not is_strong or len(shown) == STRONGEST_SHOWN:
+            break
+        if name := names.get(int(columns[at])):
+            shown.setdefault(name.lower(), name)
+    places = [place for name in shown.values() if isinstance(name, Quote) for place in name.places]
+    return [Quote.of(f"Strongest words: {'; '.join(shown.values())}", places)] if shown else []
 
 
 def matched_phrases(batch: Batch, heading: int) -> list[str]:
-    """One line quoting each phrase that matches a term of the heading, or none."""
-    return _quoted(batch, batch.featurizer.analyzer.dictionary.headings_of, heading)
+    """One line quoting each phrase that means the heading, or none."""
+    return _quoted(batch, "Matched", Wording.of(batch).terms(heading))
 
 
 def matched_concept(batch: Batch, concept: int) -> list[str]:
-    return _quoted(batch, batch.featurizer.analyzer.dictionary.concepts_of, concept)
+    return _quoted(batch, "Matched", Wording.of(batch).concept_terms(concept))
 
 
-def _quoted(batch: Batch, led_to: Callable[[Matches], HeadingMatches], heading: int) -> list[str]:
-    texts = texts_of(batch.citations)
-    tokens = tokenize(texts)
-    found = led_to(batch.featurizer.analyzer.dictionary.matcher.find(tokens))
-    quotes: dict[str, str] = {}
-    for at in np.flatnonzero(found.heading == heading):
-        text, start, end, _, longest = (column[at] for column in found.matches)
-        phrase = texts[text][tokens.starts[start] : tokens.ends[end - 1]]
-        place = ("title", "abstract")[text] + ("" if longest else ", inside a longer term")
-        quotes.setdefault(f"{phrase.lower()}|{place}", f'"{phrase}" ({place})')
-    return [f"Matched {'; '.join(quotes.values())}"] if quotes else []
+def stated_ages(batch: Batch, heading: int) -> list[str]:
+    return _quoted(batch, "Rule: the text gives the age", Wording.of(batch).ages(heading))
 
 
-def stated_ages(batch: Batch) -> str:
-    ages = find_ages(" ".join(texts_of(batch.citations)))
-    return f"Rule: the text gives ages ({'; '.join(age.phrase for age in ages)})"
-
-
-def _by_column(batch: Batch, lexicon: str, keys: Array, names: list[str]) -> dict[int, str]:
-    columns = batch.featurizer.lexicons[lexicon].columns(keys).tolist()
-    return {c: name for c, name in reversed(list(zip(columns, names, strict=True))) if c >= 0}
+def _quoted(batch: Batch, opening: str, places: list[Place]) -> list[str]:
+    quotes: dict[tuple[str, int], str] = {}
+    for place in places:
+        phrase = Wording.of(batch).at(place)
+        quotes.setdefault((phrase.lower(), place.text), f'"{phrase}" ({FIELDS[place.text]})')
+    return [f"{opening} {'; '.join(quotes.values())}"] if quotes else []

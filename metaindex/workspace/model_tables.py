@@ -101,6 +101,7 @@ PREDICTIONS = Table(
         Column("subheadings", SUBHEADINGS, "In name order"),
         Column("publication_types", TERMS, "The citation's, on each of its rows"),
         Column("supplementary_concepts", TERMS, "The citation's, on each of its rows"),
+        Column("flag", TEXT, "Why the model cannot judge the citation; null if it can"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
     rows_a_file=50_000,

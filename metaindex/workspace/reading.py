@@ -24,11 +24,13 @@ def read_table(
 
 
 def read_batches(
-    workspace: Workspace, table: Table, columns: Sequence[str], model: str | None = None
-) -> Iterator[pa.RecordBatch]:
+    workspace: Workspace, table: Table, columns: Sequence[str], model: str | None = None,
+    where: str | None = None,
+) -> Iterator[pa.RecordBatch]:  # fmt: skip
+    """`model` picks one model's rows, and `where` is any other condition, in SQL."""
     if not workspace.has(table):
         return
-    location, predicate = workspace.location(table), model and f"model = '{model}'"
+    location, predicate = workspace.location(table), f"model = '{model}'" if model else where
     local, access = storage.local_path(location), s3.direct_access(location)
     if not (local or access):
         from metaindex.pipeline.spark.tables import read

@@ -16,6 +16,8 @@ from metaindex.formats.citations.record import Citation
 from metaindex.formats.io.bundle import bundle_bytes
 from metaindex.model.file import FORMAT_VERSION, ModelFile, save_model
 from metaindex.model.suggesting import Suggester
+from metaindex.workspace.tables import CITATIONS
+from metaindex.workspace.workspace import Workspace
 from tests import corpus, invented, tiny
 
 TEXT = "On bazel syndrome\nBaxa baxb baxc baxd. We dosed rats."
@@ -271,3 +273,30 @@ def test_its_own_process_needs_no_java_keeps_order_and_ends_quietly_on_a_closed_
 def test_help_imports_nothing_heavy():
     script = "import sys, metaindex.cli; print({'numpy', 'pyarrow', 'pyspark'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_statistics_are_for_full_reasons_and_json_and_a_path_may_follow(suggest, tmp_path):
+    (tmp_path / "full").write_text(TEXT)
+    plain, full = (suggest(flag, "full").stdout for flag in ("--explain", "--explain=full"))
+    assert '- "On bazel syndrome"' in plain and '- "On bazel syndrome"' in full
+    for statistic in ("mean F1", "cross-validated precision"):
+        assert statistic in full and statistic not in plain
+    (record,) = records_in(suggest("--explain", "full", "--json"))
+    why = next(h for h in record["headings"] if h["name"] == "Bazel Syndrome")["explanation"]
+    assert "mean F1" in why["reason"]
+    assert {"field": "title", "start": 3, "end": 17, "kind": "term"} in why["spans"]
+
+
+def test_similar_citations_have_the_titles_that_the_workspace_has(tmp_path, monkeypatch):
+    monkeypatch.setenv("METAINDEX_CACHE", str(tmp_path / "cache"))
+    folder = tiny.write_workspace(tmp_path / "work")
+    titles = {c.pmid: c.title for c in corpus.invented_citations(400)[::2]}
+    rows = [{"pmid": pmid, "title": title} for pmid, title in titles.items()]
+    tiny.write_rows(Workspace.open(folder), CITATIONS, rows)
+    # Enough for several batches, in a process that forks.
+    path = invented.write_pubmed(tmp_path / "new.xml", tiny.UNSEEN)
+    command = [sys.executable, "-m", "metaindex", "suggest", "-w", folder, path, "--explain"]
+    records = records_in(subprocess.run([*command, "--json"], capture_output=True, check=True))
+    similar = [s for r in records for h in r["headings"] for s in h["explanation"]["similar"]]
+    assert {bool(each["title"]) for each in similar} == {True, False}
+    assert all(each["title"] == titles.get(each["id"], "") for each in similar)

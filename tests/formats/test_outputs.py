@@ -88,7 +88,7 @@ def test_csv_cells_cannot_be_formulas(text):
 
 
 def test_a_carriage_return_cannot_start_a_row():
-    assert written("csv", [Suggestion(Citation("a\r=1"))]).splitlines()[1:] == [b"a =1" + b"," * 10]
+    assert written("csv", [Suggestion(Citation("a\r=1"))]).splitlines()[1:] == [b"a =1" + b"," * 11]
 
 
 @pytest.mark.parametrize("text", ["007", "=1+1", "{=A1}", "1e5", "http://a.example", "<r>&</r>"])

@@ -4,7 +4,9 @@ import json
 import numpy as np
 import pytest
 from sklearn import metrics
+from typer.testing import CliRunner
 
+from metaindex.cli import app
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation
 from metaindex.mesh.check_tags import CHECK_TAGS
@@ -15,7 +17,7 @@ from metaindex.model.inputs import listed_headings
 from metaindex.model.tally import Tallier
 from metaindex.report import summaries
 from metaindex.selection.settings import load_settings
-from tests import in_process
+from tests import in_process, invented, tiny
 from tests.corpus import DESCRIPTORS, invented_analyzer, invented_citations, table_of
 
 # Cut short, so that every measure is well below 1.
@@ -146,3 +148,31 @@ def test_a_list_of_headings_takes_uis_and_names_as_people_type_them(tmp_path):
     path.write_text("Rats\nRatts\n")
     with pytest.raises(InputError, match=r"headings\.csv, line 2: 'Ratts' is not a heading"):
         listed_headings(str(path), vocabulary)
+
+
+def test_any_import_is_measured_beside_the_model_on_what_it_covers(tmp_path):
+    model = tiny.write_file(tmp_path / "model", tiny.trained()[0])
+    tested = invented.write_pubmed(tmp_path / "all.xml", TESTING[:60])
+    covered = invented.write_pubmed(tmp_path / "covered.xml", TESTING[:40])
+    # Each covered citation's first heading, and a wrong one for the first ten.
+    rows = [f"{c.pmid},{c.heading_uis[0]}" for c in TESTING[:40]]
+    rows += [f"{c.pmid},Quorble Fever" for c in TESTING[:10]]
+    (tmp_path / "run.csv").write_text("\n".join(["pmid,heading", *rows, "99999,Rats"]))
+
+    def evaluate(*arguments):
+        command = ["evaluate", "--model", model, *arguments]
+        return CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False).stdout
+
+    imported = ["--import", f"run={tmp_path / 'run.csv'}"]
+    result, alone = (json.loads(evaluate(*a, "--json")) for a in ([tested, *imported], [covered]))
+    (own,) = result["imports"]
+    assert (result["citations"], own["citations"], own["is_in_model"]) == (60, 40, False)
+    assert own["import"]["micro_precision"] == pytest.approx(40 / 50)
+    positives = sum(len(c.heading_uis) for c in TESTING[:40])
+    assert own["import"]["micro_recall"] == pytest.approx(40 / positives)
+    assert own["selection"]["micro_f"] == pytest.approx(alone["selection"]["micro_f"])
+    assert own["micro_p"] < 0.01
+    assert "Against run, which the model does not" in evaluate(tested, *imported, "--csv", tmp_path)
+    assert len((tmp_path / "imports.csv").read_text().splitlines()) == 3
+    with pytest.raises(InputError, match="run: has none of the citations"):
+        evaluate(invented.write_pubmed(tmp_path / "other.xml", TESTING[60:70]), *imported)

@@ -12,7 +12,7 @@ from metaindex.methods import registry
 from metaindex.methods.base import Rule
 from metaindex.methods.imported import index_predictions
 from metaindex.model.adjustments import Overrides, adjusted
-from metaindex.model.explanations.explainer import Explainer
+from metaindex.model.explanations.explainer import INFERRED, Explainer
 from metaindex.model.explanations.reasons import choice
 from metaindex.model.file import FITTED_HEADINGS, MAPPING, ModelFile
 from metaindex.model.indexer import Indexer
@@ -50,7 +50,68 @@ def test_explaining_changes_no_heading_and_gives_each_its_reasons(profile, point
     for before, after in zip(plain, detailed, strict=True):
         assert [heading._replace(explanation=None) for heading in after.headings] == before.headings
         assert all(h.method in h.explanation.reason or point == "broad" for h in after.headings)
-        assert all(heading.explanation.evidence for heading in after.headings)
+        assert all(heading.explanation.lines for heading in after.headings)
+
+
+def marked(citation, explanation, kind):
+    spans = [span for span in explanation.spans if span.kind == kind]
+    return [getattr(citation, span.field)[span.start : span.end] for span in spans]
+
+
+@pytest.mark.parametrize(
+    ("opening", "term"),
+    [
+        ("", "Bazelosis"),
+        ("\U0001f9ec <p>Sj&ouml;gren &amp; <b>co</b>.</p> ", "Bazelosis"),
+        ("Copyright © 2019 Invented Press. All rights reserved. ", "Ba<i>zel</i>osis"),
+    ],
+)
+def test_the_sentence_leads_and_spans_point_into_the_text_as_given(opening, term):
+    sentence = f"{term} in E. coli gave baxa and baxb."
+    citation = Citation("s", "A disorder", f"{opening}Baxc baxd. {sentence} We dosed rats.")
+    explanation = why(explained(tiny.trained()[0], citation), BAZEL)
+    assert explanation.lines[0] == '"Bazelosis in E. coli gave baxa and baxb."'
+    assert marked(citation, explanation, "sentence") == [sentence]
+    assert marked(citation, explanation, "term") == [term]
+    words = " ".join(marked(citation, explanation, "word")).lower().split()
+    assert words and all(word.startswith("bax") for word in words)
+
+
+def test_a_long_sentence_is_cut_around_its_term():
+    filler = " ".join(corpus.FILLER)
+    citation = Citation("s", "Baxa baxb baxc", f"{filler} bazelosis baxd {filler}.")
+    sentence = why(explained(tiny.trained()[0], citation), BAZEL).sentence
+    assert re.fullmatch(r"\.\.\. .{100,150} bazelosis .{100,150} \.\.\.", sentence)
+
+
+def test_a_denied_mention_is_never_support_and_why_not_says_so():
+    citation = RATS._replace(abstract="Baxa baxb baxc. No rats were dosed. It was not dezelosis.")
+    suggestion = explained(tiny.trained()[0], citation, why_not=["Rats", "Dezel Syndrome"])
+    for heading in [*suggestion.headings, *(heading for heading, _ in suggestion.why_not)]:
+        shown = " ".join(heading.explanation.lines + marked(citation, heading.explanation, "term"))
+        assert not re.search("rats|dezelosis", shown)
+    assert '"dezelosis" is denied.' in suggestion.why_not[1].answer
+
+
+def test_an_age_group_quotes_only_its_own_ages():
+    ages = "Patients aged 8 years were seen. Patients aged 71 years were seen."
+    citation = RATS._replace(abstract=f"Baxa baxb baxc. {ages}")
+    suggestion = explained(tiny.trained()[0], citation, why_not=["Child", "Aged"])
+    for (heading, _), age in zip(suggestion.why_not, ("8 years", "71 years"), strict=True):
+        assert [t.removeprefix("aged ") for t in marked(citation, heading.explanation, "term")] == [
+            age
+        ]
+        assert heading.explanation.sentence == f"Patients aged {age} were seen."
+
+
+@pytest.mark.parametrize("profile", ["default", "paper"])
+def test_no_evidence_counts_against_an_assigned_heading(profile):
+    explainer = Explainer(tiny.trained(profile)[0], "balanced", explain=True)
+    cut = [citation._replace(abstract=citation.abstract[:40]) for citation in tiny.UNSEEN[:25]]
+    headings = [heading for each in explainer.suggest(cut) for heading in each.headings]
+    lines = [line for heading in headings for line in heading.explanation.lines]
+    assert any("most similar" in line for line in lines)
+    assert not any(re.search(r"\b0 of", line) for line in lines)
 
 
 def test_the_rankers_evidence_is_true_of_the_text_and_the_training_citations():
@@ -59,9 +120,8 @@ def test_the_rankers_evidence_is_true_of_the_text_and_the_training_citations():
     evidence = "\n".join(explanation.evidence)
     assert 'Matched "bazel syndrome" (title)' in evidence
     assert re.search(r"Strongest words: .*bax[a-d]", evidence, re.IGNORECASE)
-    neighbours = re.search(r"such as (.*)", evidence)[1].split(", ")
     training = {c.pmid: c.heading_uis for c in corpus.invented_citations(400)}
-    assert all(BAZEL in training[pmid] for pmid in neighbours)
+    assert [BAZEL in training[pmid] for pmid, _ in explanation.similar] == [True] * 3
     method = indexer.method_names[indexer.chosen[indexer.vocabulary.numbers[BAZEL]]]
     own = fold_counts.to_pandas().query(f"ui == {BAZEL!r} and method == {method!r}")
     assert explanation.precision == pytest.approx(own.tp.sum() / (own.tp.sum() + own.fp.sum()))
@@ -118,7 +178,7 @@ def test_another_packages_method_needs_no_explain_of_its_own(monkeypatch):
     row = {"method": "x", "p_value": 0.001, "mean_scores": [("x", 0.9), ("ranker", 0.5)]}
     indexer = with_row(base, HUMANS, [recipe], {"x": every_heading(base)}, **row)
     explanation = why(explained(indexer), HUMANS)
-    assert explanation.reason.startswith("x beat") and explanation.evidence == []
+    assert explanation.reason.startswith("x beat") and explanation.evidence == [INFERRED]
     monkeypatch.setattr(Outsider, "explain", lambda *_: ["Always"])
     assert why(explained(indexer), HUMANS).evidence == ["Always"]
 

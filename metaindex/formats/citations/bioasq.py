@@ -35,9 +35,11 @@ def write_submission(suggestions: Iterable[Suggestion], out: TextIO) -> None:
     """The account's fields are left empty, for the user to fill in."""
     out.write('{"username":"","password":"","system":"metaindex","documents":[')
     separator = "\n"
-    for citation, headings, *_ in suggestions:
+    for citation, headings, *_, flag in suggestions:
         if not citation.problem:
             document = {"pmid": citation.pmid, "labels": [heading.ui for heading in headings]}
-            out.write(separator + orjson.dumps(document).decode())
+            out.write(
+                separator + orjson.dumps(document | ({"flag": flag} if flag else {})).decode()
+            )
             separator = ",\n"
     out.write("\n]}\n")

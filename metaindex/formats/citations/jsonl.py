@@ -33,11 +33,13 @@ def write_jsonl(suggestions: Iterable[Suggestion], out: IO[bytes]) -> None:
 
 
 def as_json(suggestion: Suggestion) -> dict[str, object]:
-    citation, headings, review, why_not, types, concepts = suggestion
+    citation, headings, review, why_not, types, concepts, flag = suggestion
     record: dict[str, object] = {"id": citation.pmid, "headings": list(map(_heading, headings))}
     if types is not None and concepts is not None:
         record["publication_types"] = list(map(_term, types))
         record["supplementary_concepts"] = list(map(_term, concepts))
+    if flag:
+        record["flag"] = flag
     if citation.problem:
         record |= {"problem": citation.problem, "line": citation.line}
     if citation.deleted:
@@ -70,7 +72,9 @@ def _heading(heading: Heading) -> dict[str, object]:
     if explanation:
         precision = explanation.precision
         record["explanation"] = explanation._asdict() | {
-            "precision": None if precision is None else rounded(precision)
+            "precision": None if precision is None else rounded(precision),
+            "spans": [span._asdict() for span in explanation.spans],
+            "similar": [{"id": pmid, "title": title} for pmid, title in explanation.similar],
         }
     return record
 

@@ -48,7 +48,8 @@ def _addition(suggestion: Suggestion, source: Path) -> Addition:
     original = suggestion.citation.original
     row = original.row if original else None
     if row and row.header and row.header.is_table:
-        return row.header, row, "; ".join(heading.medline for heading in suggestion.headings)
+        flag = [f"[{suggestion.flag}]"] if suggestion.flag else []
+        return row.header, row, "; ".join(flag + [each.medline for each in suggestion.headings])
     raise InputError(f"{source}: --add-column needs a CSV, TSV or xlsx file")
 
 

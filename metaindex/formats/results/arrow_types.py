@@ -21,5 +21,6 @@ INDEXING = pa.struct(
         ("headings", pa.list_(HEADING)),
         ("publication_types", TERMS),
         ("supplementary_concepts", TERMS),
+        ("flag", pa.string()),
     ]
 )

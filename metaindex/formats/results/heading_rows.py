@@ -20,7 +20,7 @@ OTHER_REVIEW = {"would_add_terms": 50, "doubted_terms": 50}
 
 
 def columns(details: bool) -> dict[str, int]:
-    return COLUMNS | DETAILS | COMPLETE | OTHER_REVIEW if details else COLUMNS | COMPLETE
+    return COLUMNS | (DETAILS | COMPLETE | OTHER_REVIEW if details else COMPLETE) | {"flag": 30}
 
 
 def heading_rows(suggestions: Iterable[Suggestion], details: bool) -> Iterator[Sequence[object]]:
@@ -35,7 +35,7 @@ def heading_rows(suggestions: Iterable[Suggestion], details: bool) -> Iterator[S
         if details:
             review = suggestion.review or Review()
             terms += [review.would_add_terms, review.doubted_terms]
-        end = ["; ".join(term.name for term in own or ()) for own in terms]
+        end = ["; ".join(term.name for term in own or ()) for own in terms] + [suggestion.flag]
         if not suggestion.headings:
             row = (*start, "", "", "", "", citation.problem or "")
             yield (*row, *[""] * (len(header) - len(row) - len(end)), *end)
@@ -75,6 +75,6 @@ def _detailed(suggestion: Suggestion) -> Iterator[tuple[object, ...]]:
             verdicts.get(ui, ""),
             "" if why.precision is None else rounded(why.precision),
             answers.get(ui, why.reason),
-            "; ".join([*why.evidence, *evidence_of(heading.subheadings)]),
+            "; ".join([*why.lines, *evidence_of(heading.subheadings)]),
             *_in_full(heading),
         )

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from metaindex.formats.results.suggestions import Heading, Suggestion, evidence_of
+from metaindex.formats.results.suggestions import SIMILAR, Heading, Suggestion, evidence_of
 
 # A file's text must not move the cursor or retitle the terminal.
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -25,13 +25,15 @@ def write_listing(suggestions: Iterable[Suggestion], out: TextIO) -> None:
 
 
 def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
-    citation, headings, review, why_not, types, concepts = suggestion
+    citation, headings, review, why_not, types, concepts, flag = suggestion
     opening = f"{citation.pmid}  {citation.title or citation.abstract}"
     room = max(width, len(citation.pmid) + 30)
     yield opening if len(opening) <= room else f"{opening[: room - 3]}..."
     if citation.problem or citation.deleted:
         yield f"  Not indexed: {citation.problem or 'this is a deletion notice'}"
         return
+    if flag:
+        yield f"  Flagged, {flag}. It gets only headings that it names."
     asked = [heading for heading, _ in why_not]
     listed = [*headings, *(review.doubts if review else ()), *asked]
     others = {"Publication types": types, "Supplementary concepts": concepts}
@@ -54,7 +56,12 @@ def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
     def points(lines: Sequence[str]) -> Iterator[str]:
         for line in filter(None, lines):
             yield from textwrap.wrap(
-                line, width, initial_indent=f"{INDENT}- ", subsequent_indent=f"{INDENT}  "
+                line,
+                width,
+                initial_indent=f"{INDENT}- ",
+                subsequent_indent=f"{INDENT}  ",
+                max_lines=1 if line.startswith(SIMILAR) else None,
+                placeholder="...",
             )
 
     yield row("Score", "Heading", "UI", "Method") if listed else "  No headings"
@@ -84,4 +91,4 @@ def _reasons(heading: Heading) -> list[str]:
         return []
     known = why.precision is not None
     precision = f" Its cross-validated precision here is {why.precision:.2f}." if known else ""
-    return [*why.evidence, why.reason + precision, *evidence_of(heading.subheadings)]
+    return [*why.lines, (why.reason + precision).strip(), *evidence_of(heading.subheadings)]

@@ -46,6 +46,7 @@ def _record(suggestion: Suggestion) -> Record:
     add("245", "10" if authors else "00", {"a": citation.title or "[No title]"})
     add("264", " 1", {"c": str(citation.year or "")})
     add("500", "  ", {"a": MACHINE_NOTE})
+    add("500", "  ", {"a": suggestion.flag_note})
     add("520", "3 ", {"a": citation.abstract})
     for keyword in citation.keywords or ():
         add("653", "  ", {"a": keyword})

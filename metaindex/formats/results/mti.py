@@ -41,14 +41,16 @@ def write_mti(suggestions: Iterable[Suggestion], out: TextIO) -> None:
     """The descriptor UI stands in the CUI's field, since CUIs come only with a UMLS licence."""
     for suggestion in suggestions:
         pmid = suggestion.citation.pmid.translate(ID_ESCAPES)
-        out.write("".join(f"{pmid}|{_fields(heading)}\n" for heading in suggestion.headings))
+        out.writelines(f"{pmid}|{_fields(each, suggestion.flag)}\n" for each in suggestion.headings)
+        if suggestion.flag and not suggestion.headings:
+            out.write(f"[{pmid}]: *** ERROR *** {suggestion.flag}\n")
 
 
-def _fields(heading: Heading) -> str:
+def _fields(heading: Heading, flag: str) -> str:
     why = heading.explanation or Explanation()
     star = "*" if why.in_title else ""
     score = round(heading.score * SCORE_SCALE)
     kind = "CT" if heading.check_tag else "MH"
     location = ";".join(["TI"] * bool(why.in_title) + ["AB"] * bool(why.in_abstract))
     paths = ";".join(["MM"] * bool(why.concept_path) + ["RC"] * bool(why.related_path))
-    return f"{star}{heading.name}|{heading.ui}|{score}|{kind}||{location}|{paths}"
+    return f"{star}{heading.name}|{heading.ui}|{score}|{kind}|{flag}|{location}|{paths}"

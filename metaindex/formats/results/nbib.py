@@ -51,5 +51,5 @@ def _fields(suggestion: Suggestion) -> Iterator[tuple[str, str]]:
     if citation.keywords:
         yield "OTO", "NOTNLM"
         yield from (("OT", keyword) for keyword in citation.keywords)
-    yield from (("GN", note) for note in notes_on(citation))
+    yield from (("GN", note) for note in notes_on(suggestion))
     yield "AID", citation.doi and f"{citation.doi} [doi]"

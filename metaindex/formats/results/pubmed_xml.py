@@ -46,7 +46,7 @@ def _record(suggestion: Suggestion) -> Element:
         keywords = _add(own, "KeywordList", Owner="NOTNLM")
         for keyword in citation.keywords:
             _add(keywords, "Keyword", keyword)
-    for note in notes_on(citation):
+    for note in notes_on(suggestion):
         _add(own, "GeneralNote", note)
     return record
 

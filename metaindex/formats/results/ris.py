@@ -14,7 +14,8 @@ PAGE_RANGE = re.compile(r"(\w+) ?[-\u2013]+ ?(\w+)")
 
 def write_ris(suggestions: Iterable[Suggestion], out: TextIO) -> None:
     """A note lists the added keywords, so that nobody takes them for an indexer's work."""
-    for citation, headings, _, _, types, concepts in suggestions:
+    for suggestion in suggestions:
+        citation, headings, _, _, types, concepts, _ = suggestion
         original = citation.original or Original()
         text = original.ris.rstrip("\n") or _new_record(citation, original)
         present = _present_keywords(text)
@@ -22,6 +23,8 @@ def write_ris(suggestions: Iterable[Suggestion], out: TextIO) -> None:
         terms = (*(concepts or ()), *(types or ()))
         added += [term.name for term in terms if term.name.lower() not in present]
         lines = [text, *(f"KW  - {name}" for name in added)]
+        if suggestion.flag:
+            lines.append(f"N1  - {suggestion.flag_note}")
         if added:
             lines.append(f"N1  - {ADDED_NOTE}{'; '.join(added)}")
         if citation.problem:

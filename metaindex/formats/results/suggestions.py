@@ -3,10 +3,30 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from metaindex.formats.citations.indexing import PROGRAM
 from metaindex.formats.citations.record import Citation
 
 SCORE_STEPS = 10_000
 CHEMICAL = "Chemical"
+SIMILAR = "Similar: "
+SENTENCE, TERM, WORD = "sentence", "term", "word"
+
+
+class Span(NamedTuple):
+    """Characters of the citation's `title` or `abstract`, as a Python slice counts them."""
+
+    field: str
+    start: int
+    end: int
+    # The SENTENCE that is quoted, a TERM of the heading or an age in it, or another telling WORD.
+    kind: str
+
+
+class Similar(NamedTuple):
+    """A training citation that is like this one and has the heading."""
+
+    pmid: str
+    title: str = ""
 
 
 class Explanation(NamedTuple):
@@ -14,12 +34,24 @@ class Explanation(NamedTuple):
     reason: str = ""
     # The method's cross-validated precision for this heading, where it was measured.
     precision: float | None = None
-    # Matched phrases, strongest words, neighbouring PMIDs, the rule that fired: one a line.
+    # Matched phrases, strongest words, neighbours' votes, the rule that fired: one a line.
     evidence: Sequence[str] = ()
     in_title: bool = False
     in_abstract: bool = False
     concept_path: bool = False
     related_path: bool = False
+    # The sentence that says most for the heading, if any does.
+    sentence: str = ""
+    spans: Sequence[Span] = ()
+    similar: Sequence[Similar] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        """All the evidence, in the order in which an indexer wants it."""
+        lines = [f'"{self.sentence}"'] if self.sentence else []
+        titled = [f"{SIMILAR}{pmid} {title}" for pmid, title in self.similar if title]
+        others = ", ".join(pmid for pmid, title in self.similar if not title)
+        return [*lines, *self.evidence, *titled, *([SIMILAR + others] if others else [])]
 
 
 class Term(NamedTuple):
@@ -87,6 +119,13 @@ class Suggestion(NamedTuple):
     # None from a model of main headings only.
     publication_types: Sequence[Term] | None = None
     supplementary_concepts: Sequence[Term] | None = None
+    # Why the model cannot judge the citation, which then has only the headings that it names.
+    flag: str = ""
+
+    @property
+    def flag_note(self) -> str:
+        """For formats in which other programs write notes too."""
+        return self.flag and f"Flagged by {PROGRAM}, {self.flag}."
 
 
 def rounded(score: float) -> float:

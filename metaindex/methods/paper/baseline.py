@@ -68,7 +68,7 @@ class Baseline(Method):
         lines = matched_phrases(batch, heading)
         lines += index.describe(batch.notes[self.name], unpack("labels", model), heading)
         if heading in _age_rule(batch, model["age_headings"]).indices:
-            lines.append(stated_ages(batch))
+            lines += stated_ages(batch, heading)
         return lines + [
             f"Rule: {names[given]} implies it"
             for given, implied in model["implications"]

@@ -71,7 +71,7 @@ class Candidates(Method):
         lines = matched_phrases(batch, heading)
         nearest = batch.notes["neighbours"].nearest(10)
         lines += index.describe(nearest, unpack("labels", model), heading)
-        return [*lines, stated_ages(batch)] if heading in batch.ages.indices else lines
+        return lines + stated_ages(batch, heading)
 
     def tasks(self, plan: Plan) -> list[Task]:
         pieces = plan.slices(CITATIONS_PER_TASK, 1 / plan.folds_per_repeat)

@@ -16,6 +16,9 @@ from metaindex.model.complete.completer import Completer
 from metaindex.model.predictions import Predictions
 from metaindex.text.naming import feature_names, matched_concept, strongest, word_names
 
+# A lower rate is no reason to assign anything.
+LEAST_USUAL = 0.1
+
 
 class Reasons:
     """Lines of evidence about the one citation of a scene."""
@@ -39,7 +42,7 @@ class Reasons:
         number, why = self.batch.vocabulary.numbers[heading.ui], heading.explanation
         if heading.major and why:
             lines = self._usual(MAJOR_TOPICS, number, 0) + self._votes(MAJOR_TOPICS, number)
-            star = f"A major topic, at {heading.major_score:.2f}. {'. '.join(lines)}"
+            star = ". ".join([f"A major topic, at {heading.major_score:.2f}", *lines])
             why = why._replace(evidence=[*why.evidence, star])
         subheadings = self._with(heading.subheadings, SUBHEADINGS, partial(self._of_pair, number))
         return heading._replace(explanation=why, subheadings=subheadings)
@@ -70,18 +73,20 @@ class Reasons:
         self, model: int, features: Matrix, start: int, names: dict[int, str]
     ) -> list[str]:
         weights = self.completer.weights[start + features.indices][:, [model]].toarray().ravel()
-        return strongest(names, features.indices, weights * features.data)
+        return list(map(str, strongest(names, features.indices, weights * features.data)))
 
     def _usual(self, part: str, heading: int, column: int) -> list[str]:
         rate = (self.scene.rates[f"{part}.own"][heading, column] / 255) ** 2
         uses = int(self.scene.rates[f"{part}.uses"][heading])
-        return [f"Usual for the heading and its branch: {rate:.0%} (training uses: {uses:,})"]
+        line = f"Usual for the heading and its branch: {rate:.0%} (training uses: {uses:,})"
+        return [line] if rate >= LEAST_USUAL else []
 
     def _votes(self, part: str, column: int) -> list[str]:
         voters = self.scene.voters(part)
         rows = voters.indices[voters.data > 0]
         votes = int((unpack(part, self.scene.shared)[rows].indices == column).sum())
-        return [f"{votes} of the {len(rows)} most similar, fully indexed citations have it"]
+        line = f"{votes} of the {len(rows)} most similar, fully indexed citations have it"
+        return [line] if votes else []
 
 
 def differences(

@@ -1,23 +1,30 @@
 """Suggestions with more than the headings: places, reasons, reviews and why-not answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import chain, pairwise
+from typing import NamedTuple, cast
 
 from metaindex.formats.citations.record import Citation
-from metaindex.formats.results.suggestions import Heading, Review, Suggestion, Term, WhyNot
+from metaindex.formats.results.suggestions import Heading, Review, Similar, Suggestion, Term, WhyNot
 from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.model.complete.reasons import Reasons, differences
 from metaindex.model.explanations import reasons
-from metaindex.model.explanations.places import PLACES, find_places
+from metaindex.model.explanations.passages import Passages
+from metaindex.model.explanations.places import PLACES, find_places, similar_citations
 from metaindex.model.indexer import Indexer
+from metaindex.model.parallel import even_batches
 from metaindex.model.predictions import Predictions
 from metaindex.model.suggesting import Suggester, as_table
 from metaindex.text.batch import Batch
+from metaindex.text.naming import Wording
 
 # Reasons are slow, and the first results should not be kept waiting.
 EXPLAINED_AT_ONCE = 25
+INFERRED = "No phrase gives it: it is inferred from the citation as a whole"
+
+# Gives the titles of those PMIDs that it knows.
+Titles = Callable[[Collection[str]], dict[str, str]]
 
 
 class _Scored(NamedTuple):
@@ -28,6 +35,7 @@ class _Scored(NamedTuple):
     places: dict[int, int]
     # Methods explain a batch of one, so a citation that needs reasons is scored again alone.
     alone: Batch | None
+    passages: Passages | None
 
 
 class Explainer(Suggester):
@@ -40,6 +48,8 @@ class Explainer(Suggester):
         review: bool = False,
         locate: bool = False,
         why_not: Sequence[str] = (),
+        statistics: bool = True,
+        titles: Titles | None = None,
     ) -> None:
         super().__init__(indexer, point)
         self.explain, self.review, self.locate = explain, review, locate or explain
@@ -48,7 +58,30 @@ class Explainer(Suggester):
         if explain or why_not:
             self.batch_size = EXPLAINED_AT_ONCE
         self._steps = indexer.steps(indexer.mapped | {indexer.default: indexer.headings})
-        self._choice = cache(partial(reasons.choice, indexer))
+        self._choice = cache(partial(reasons.choice, indexer, statistics=statistics))
+        self._titles = titles
+
+    def stream(self, records: Iterable[Citation], fork: bool = False) -> Iterator[Suggestion]:
+        found = self._stream(super().suggest, records, fork)
+        # Titles are read here, since the table's reader does not survive a fork.
+        return chain.from_iterable(map(self._titled, even_batches(found, self.batch_size, 1)))
+
+    def suggest(self, records: Sequence[Citation]) -> list[Suggestion]:
+        return self._titled(super().suggest(records))
+
+    def _titled(self, suggestions: list[Suggestion]) -> list[Suggestion]:
+        lists = [
+            heading.explanation.similar
+            for suggestion in suggestions
+            for heading in _all_headings(suggestion)
+            if heading.explanation
+        ]
+        if self._titles and any(lists):
+            titles = self._titles({pmid for similar in lists for pmid, _ in similar})
+            # Changed in place, since a review and an answer may share a heading's list.
+            for similar in cast(list[list[Similar]], list(filter(None, lists))):
+                similar[:] = [Similar(pmid, titles.get(pmid, "")) for pmid, _ in similar]
+        return suggestions
 
     def for_citations(self, citations: Sequence[Citation]) -> Iterator[Suggestion]:
         batch = self._scored(citations)
@@ -64,7 +97,8 @@ class Explainer(Suggester):
                 alone = batch if len(batch) == 1 else self._scored([citation])
             own = slice(*places.indptr[row : row + 2])
             flags = zip(places.indices[own].tolist(), places.data[own].tolist(), strict=True)
-            scored = _Scored(batch, row, dict(flags), alone)
+            passages = Passages(citation, Wording.of(alone)) if alone else None
+            scored = _Scored(batch, row, dict(flags), alone, passages)
             given = {numbers[h.ui]: self._described(h, scored, self.explain) for h in headings}
             review = None
             if indexed and citation.heading_names:
@@ -98,15 +132,24 @@ class Explainer(Suggester):
             names[row].append(name)
         return list(zip(known, names, strict=True))
 
-    def _described(self, heading: Heading, scored: _Scored, with_reasons: bool) -> Heading:
+    def _described(
+        self, heading: Heading, scored: _Scored, with_reasons: bool, is_assigned: bool = True
+    ) -> Heading:
         if not (self.locate or with_reasons):
             return heading
         number = self.indexer.vocabulary.numbers[heading.ui]
         why = PLACES[scored.places.get(number, 0)]
-        if with_reasons and scored.alone is not None and heading.method:
+        if with_reasons and scored.alone and scored.passages and heading.method:
             reason, precision = self._choice(number, heading.method)
-            evidence = reasons.evidence(self.indexer, scored.alone, number, heading.method)
-            why = why._replace(reason=reason, precision=precision, evidence=evidence)
+            lines = reasons.evidence(
+                self.indexer, scored.alone, number, heading.method, is_assigned
+            )
+            sentence, spans = scored.passages.of(number, lines)
+            evidence = list(map(str, lines)) or [INFERRED] * (is_assigned and not sentence)
+            why = why._replace(
+                reason=reason, precision=precision, evidence=evidence, sentence=sentence,
+                spans=spans, similar=similar_citations(self.indexer, scored.alone, number),
+            )  # fmt: skip
         return heading._replace(explanation=why)
 
     def _withheld(self, number: int, scored: _Scored) -> Heading:
@@ -122,7 +165,9 @@ class Explainer(Suggester):
         self, given: dict[int, Heading], indexed: list[int], unknown: list[str], scored: _Scored
     ) -> Review:
         missed = [n for n in indexed if n not in given and self.indexer.chosen[n] >= 0]
-        doubts = [self._described(self._withheld(n, scored), scored, self.explain) for n in missed]
+        doubts = [
+            self._described(self._withheld(n, scored), scored, self.explain, False) for n in missed
+        ]
         return Review(
             [heading for number, heading in given.items() if number not in indexed],
             sorted(doubts, key=lambda heading: heading.score),
@@ -134,4 +179,9 @@ class Explainer(Suggester):
             return WhyNot(self._described(given[number], scored, True), "It is suggested.")
         assert scored.alone is not None
         answer = reasons.why_not(self.indexer, scored.alone, number, self.point)
-        return WhyNot(self._described(self._withheld(number, scored), scored, True), answer)
+        return WhyNot(self._described(self._withheld(number, scored), scored, True, False), answer)
+
+
+def _all_headings(suggestion: Suggestion) -> list[Heading]:
+    doubts = suggestion.review.doubts if suggestion.review else ()
+    return [*suggestion.headings, *doubts, *(heading for heading, _ in suggestion.why_not)]

@@ -15,11 +15,12 @@ from metaindex.methods.imported import Imported
 from metaindex.methods.ranker.operating_points import BALANCED, BROAD, RANKER
 from metaindex.methods.voting import Vote
 from metaindex.model.controls import Controls, Sieve
+from metaindex.model.explanations.places import SEARCHERS
 from metaindex.model.file import FITTED_HEADINGS
 from metaindex.model.indexer import Indexer
 from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch
-from metaindex.text.naming import matched_phrases
+from metaindex.text.naming import Quote, Wording, matched_phrases
 
 # A reader will ask why a rival this far ahead was not chosen.
 CLEAR_LEAD = 0.02
@@ -39,8 +40,13 @@ def mapping_row(indexer: Indexer, heading: int) -> dict[str, Any] | None:
     return indexer.mapping.slice(at, 1).to_pylist()[0] if is_mapped else None
 
 
-def choice(indexer: Indexer, heading: int, method: str) -> tuple[str, float | None]:
-    """Why this method decided the heading, and its cross-validated precision for it."""
+def choice(
+    indexer: Indexer, heading: int, method: str, statistics: bool = True
+) -> tuple[str, float | None]:
+    """Why this method decided the heading, and its cross-validated precision for it.
+
+    Without `statistics`, a method that the usual selection chose needs no reason.
+    """
     row = mapping_row(indexer, heading)
     if row is None:
         return "", None
@@ -53,8 +59,8 @@ def choice(indexer: Indexer, heading: int, method: str) -> tuple[str, float | No
         cause = "broad operating point" if indexer.sieve.controls.threshold is None else "threshold"
         return f"The {cause} adds it; its own method, {own}, does not.", None
     if adjustment := indexer.adjustment(heading):
-        return f"{adjustment}.", row["precision"]
-    return _selection_story(indexer, row), row["precision"]
+        return f"{adjustment}.", row["precision"] if statistics else None
+    return (_selection_story(indexer, row), row["precision"]) if statistics else ("", None)
 
 
 def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
@@ -82,15 +88,24 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     return f"{kept} A rival must win significantly{corrected}{guarded}."
 
 
-def evidence(indexer: Indexer, batch: Batch, heading: int, method: str) -> list[str]:
-    """`batch` holds one citation, on which the method has been run."""
+def evidence(
+    indexer: Indexer, batch: Batch, heading: int, method: str, is_assigned: bool = True
+) -> list[str]:
+    """`batch` holds one citation, on which the method has been run.
+
+    An assigned heading shows nothing from an input that is against it.
+    """
     if method == BY_CONCEPT:
         return matched_phrases(batch, heading)
     lines: dict[str, str] = {}
     for name, is_voter in dict(_sources(indexer, batch, heading, method)).items():
-        if (block := _block_of(indexer, name, heading)) is not None:
+        # A search for related citations reports only what is in a heading's favour.
+        is_for = name in (method, *SEARCHERS) or heading in batch.assigned[name].indices
+        block = _block_of(indexer, name, heading)
+        if block is not None and (is_for or not is_assigned):
             for line in indexer.methods[name].explain(block, batch, heading):
-                lines.setdefault(line, f"{name}: {line}" if is_voter else line)
+                places = line.places if isinstance(line, Quote) else ()
+                lines.setdefault(line, Quote.of(f"{name}: {line}", places) if is_voter else line)
     return list(lines.values())
 
 
@@ -114,13 +129,17 @@ def why_not(indexer: Indexer, batch: Batch, heading: int, point: str) -> str:
     if indexer.chosen[heading] < 0 or name == Blocked.name:
         cause = indexer.adjustment(heading) or "Not among the headings it was trained for"
         return f"This model never assigns it. {cause}."
+    wording = Wording.of(batch)
+    if (flag := indexer.flags(batch)[0]) and not (wording.terms(heading) or wording.ages(heading)):
+        return f"The citation is flagged, {flag}. It gets only headings that it names."
     if answer := _left_out(indexer, batch, heading, point):
         return answer
     if heading in batch.assigned[name].indices:
         return f"{name} assigns it, but the ranker is not sure enough for the {point} point."
     sentences = [_shortfall(indexer, batch, heading, name, point)]
-    if name != NewTerms.name and not matched_phrases(batch, heading):
-        sentences.append("None of its terms is in the text.")
+    if name != NewTerms.name and not wording.terms(heading):
+        doubts = [f'"{wording.at(at)}" {cause}.' for at, cause in wording.doubted_terms(heading)]
+        sentences += dict.fromkeys(doubts) or ["None of its terms is in the text."]
     has_points = (
         indexer.default == RANKER and point != BROAD and indexer.sieve.controls.threshold is None
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -23,12 +24,26 @@ Loader = Callable[[], Indexer]
 
 
 def shipped_model(path: Path, imports: Mapping[str, Arrays] | None = None) -> Loader:
-    model, extra, names = ship(path), None, tuple(imports or ())
-    if imports:
-        content = bundle_bytes({k: v for n in imports for k, v in nest(n, imports[n]).items()})
-        (file := lasting_folder() / f"imports-{sha256(content).hexdigest()}").write_bytes(content)
-        extra = ship(file)
-    return lambda: _load(model, extra, names)
+    model, extra = ship(path), shipped_imports(imports or {})
+    return lambda: _load(model, extra)
+
+
+class ShippedImports(NamedTuple):
+    file: str = ""
+    names: tuple[str, ...] = ()
+
+    def load(self) -> dict[str, Arrays]:
+        """Called on an executor."""
+        arrays = open_bundle(local_file(self.file)) if self.names else {}
+        return {name: under(name, arrays) for name in self.names}
+
+
+def shipped_imports(imports: Mapping[str, Arrays]) -> ShippedImports:
+    if not imports:
+        return ShippedImports()
+    content = bundle_bytes({k: v for n in imports for k, v in nest(n, imports[n]).items()})
+    (file := lasting_folder() / f"imports-{sha256(content).hexdigest()}").write_bytes(content)
+    return ShippedImports(ship(file), tuple(imports))
 
 
 def map_citations(
@@ -53,9 +68,6 @@ def map_citations(
 
 
 @lru_cache(maxsize=2)
-def _load(model: str, extra: str | None, names: tuple[str, ...]) -> Indexer:
+def _load(model: str, imports: ShippedImports) -> Indexer:
     indexer = Indexer.load(local_file(model), verify=False)
-    if extra is None:
-        return indexer
-    arrays = open_bundle(local_file(extra))
-    return indexer.with_imports({name: under(name, arrays) for name in names})
+    return indexer.with_imports(imports.load()) if imports.names else indexer

@@ -12,7 +12,7 @@ from metaindex.errors import WorkspaceError
 from metaindex.model.comparison import Comparer
 from metaindex.model.evaluation import Evaluation, summarize
 from metaindex.model.tally import Tallier, Tally
-from metaindex.pipeline.score.apply import map_citations, shipped_model
+from metaindex.pipeline.score.apply import map_citations, shipped_imports, shipped_model
 from metaindex.pipeline.spark.progress import spark_step
 from metaindex.pipeline.spark.tables import read
 from metaindex.pipeline.train.split import FIELDS, LABELS, is_labelled
@@ -33,10 +33,13 @@ def evaluate_held_out(
     """Unless `all_indexing`, only citations indexed the way that the training ones were count."""
     kinds = () if all_indexing else tallier.indexer.manifest["settings"]["indexing"]
     options = tallier.point, tallier.include_trained
-    load = shipped_model(model_file, imports)
+    load, measured = shipped_model(model_file, imports), shipped_imports(tallier.imports)
     controls = tallier.indexer.sieve.controls
     total = _tally(
-        workspace, "Evaluating", kinds, lambda: Tallier(load().with_controls(controls), *options)
+        workspace,
+        "Evaluating",
+        kinds,
+        lambda: Tallier(load().with_controls(controls), *options, measured.load()),
     )
     if not total.counts:
         raise WorkspaceError(
