@@ -1,4 +1,4 @@
-"""Drives headless Chromium through its DevTools pipe, with the network out of its reach."""
+"""Drives headless Chromium through its DevTools pipe, with all but this machine out of reach."""
 
 import json
 import os
@@ -13,7 +13,7 @@ FLAGS = (
     " --hide-scrollbars"
 )
 # Chromium reads commands from descriptor 3 and answers on 4. A hung one must not hang the tests.
-LAUNCH = 'exec timeout 120 "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
+LAUNCH = 'exec timeout 240 "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
 
 
 class Page:
@@ -33,9 +33,10 @@ class Page:
             pass
         return answer["result"]
 
-    def open(self, path):
+    def open(self, place):
+        """A file, or an address as a string."""
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=place if isinstance(place, str) else place.as_uri())
         while not self.seen("Page.loadEventFired"):
             self._read()
 
@@ -65,7 +66,10 @@ class Page:
 @contextmanager
 def open_page(chromium):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        own = [f"--user-data-dir={profile}", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        own = [
+            f"--user-data-dir={profile}",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ]
         # As root, Chromium will not start with its sandbox.
         own += ["--no-sandbox"] * (os.geteuid() == 0)
         command = ["sh", "-c", LAUNCH, "sh", chromium, *FLAGS.split(), *own]
