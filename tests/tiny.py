@@ -4,7 +4,6 @@ import json
 from datetime import UTC, datetime
 from functools import cache
 
-import numpy as np
 import pyarrow as pa
 from deltalake import write_deltalake
 
@@ -40,10 +39,7 @@ def write_workspace(folder, profile="default"):
     model, opened = indexer.manifest["id"], workspace.Workspace.open(folder, create=True)
     event = {"number": 1, "time": datetime.now(UTC), "run": folder.name, "event": "trained"}
     event |= {"model": model, "current": model, "manifest": json.dumps(indexer.manifest)}
-    shards = [
-        {"model": model, "method": name, "block": number, "shard": 0, "content": content.tobytes()}
-        for name, number, content in _blocks(indexer)
-    ]
+    shards = shard_rows(indexer)
     counts = [row | {"model": model} for row in fold_counts.to_pylist()]
     for table, rows in ((MODELS, shards), (FOLD_COUNTS, counts), (MODEL_LOG, [event])):
         write_rows(opened, table, rows)
@@ -55,7 +51,10 @@ def write_rows(opened, table, rows):
     write_deltalake(opened.location(table), content, partition_by=list(table.partition_by) or None)
 
 
-def _blocks(indexer):
-    for name, blocks in indexer.parts.items():
-        for number, arrays in enumerate(blocks):
-            yield name, number, np.frombuffer(bundle_bytes(arrays), np.uint8)
+def shard_rows(indexer):
+    return [
+        {"model": indexer.manifest["id"], "method": name, "block": number, "shard": 0}
+        | {"content": bytes(bundle_bytes(arrays))}
+        for name, blocks in indexer.parts.items()
+        for number, arrays in enumerate(blocks)
+    ]

@@ -1,7 +1,8 @@
-"""Looks up the titles of a workspace's citations."""
+"""Looks up some of a workspace's citations, or just their titles."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import Any
 
 from metaindex.workspace.reading import read_batches
 from metaindex.workspace.tables import CITATIONS
@@ -14,9 +15,16 @@ def title_lookup(workspace: Workspace) -> Callable[[Collection[str]], dict[str, 
 
 
 def _titles(workspace: Workspace, pmids: Collection[str]) -> dict[str, str]:
+    rows = citation_rows(workspace, pmids, ["pmid", "title"])
+    return {row["pmid"]: row["title"] or "" for row in rows}
+
+
+def citation_rows(
+    workspace: Workspace, pmids: Collection[str], columns: Sequence[str]
+) -> list[dict[str, Any]]:
     # Spark and the Delta reader escape these two characters differently.
     listed = ", ".join(f"'{pmid}'" for pmid in pmids if "'" not in pmid and "\\" not in pmid)
     if not listed:
-        return {}
-    batches = read_batches(workspace, CITATIONS, ["pmid", "title"], where=f"pmid IN ({listed})")
-    return {row["pmid"]: row["title"] or "" for batch in batches for row in batch.to_pylist()}
+        return []
+    batches = read_batches(workspace, CITATIONS, columns, where=f"pmid IN ({listed})")
+    return [row for batch in batches for row in batch.to_pylist()]

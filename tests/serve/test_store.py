@@ -1,12 +1,15 @@
 import datetime
+import io
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import rispy
 
 from metaindex.errors import WorkspaceError
 from metaindex.formats.citations.record import Citation, Original
+from metaindex.formats.results.outputs import write_stream
 from metaindex.formats.results.suggestions import Heading, Suggestion, Term
 from metaindex.workspace.reviews.places import open_store, publish, saved_reviews
 from metaindex.workspace.reviews.review import ACCEPTED, REJECTED, Entry, proposed, review_id
@@ -74,6 +77,16 @@ def test_only_what_a_finished_review_accepts_is_human_indexing(store):
         chemicals=["owlamide"], supplementary_concepts=[],
     )  # fmt: skip
     assert store.save("7", 2, "bo", is_finished=False).indexed() is None
+
+
+def test_ris_of_a_finished_review_has_its_headings_in_place_of_the_records_own(store):
+    review = store.save("7", 0, "ann", accepted(ASTHMA), is_finished=True)
+    own = Original(ris="TY  - JOUR\nKW  - *Cats/genetics; wheeze\nowls\nTI  - Wheezing owls.")
+    result = review._replace(citation=CITATION._replace(original=own)).result()
+    write_stream([result], "ris", out := io.BytesIO())
+    (record,) = rispy.loads(out.getvalue().decode().replace("\r", ""))
+    assert record["keywords"] == ["wheeze", "owls", "Asthma/*drug therapy"]
+    assert record["notes"] == ["Indexed with metaindex, and reviewed by a person."]
 
 
 def test_of_reviewers_who_saw_one_revision_one_saves_and_the_rest_are_shown_it(store):

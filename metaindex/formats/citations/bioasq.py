@@ -35,7 +35,8 @@ def write_submission(suggestions: Iterable[Suggestion], out: TextIO) -> None:
     """The account's fields are left empty, for the user to fill in."""
     out.write('{"username":"","password":"","system":"metaindex","documents":[')
     separator = "\n"
-    for citation, headings, *_, flag in suggestions:
+    for suggestion in suggestions:
+        citation, headings, flag = suggestion.citation, suggestion.headings, suggestion.flag
         if not citation.problem:
             document = {"pmid": citation.pmid, "labels": [heading.ui for heading in headings]}
             out.write(

@@ -136,8 +136,10 @@ def _section_labels(abstract: str) -> list[str]:
 
 
 def _stated_method(values: Values) -> str | None:
-    if indexing.MACHINE_NOTE in as_detail(values.get("notes")):
+    if indexing.MACHINE_NOTE in (notes := as_detail(values.get("notes"))):
         return AUTOMATED
+    if indexing.REVIEWED_NOTE in notes:
+        return indexing.CURATED
     return indexing.STATED_METHODS.get(as_detail(values.get("indexing_method")).lower())
 
 

@@ -17,6 +17,7 @@ LAST_PUBLISHED_FOR_PEOPLE = datetime.date(2019, 12, 31)
 PROGRAM = "metaindex"
 ADDED_NOTE = f"MeSH headings suggested by {PROGRAM}: "
 MACHINE_NOTE = f"Indexed automatically by {PROGRAM}, and not reviewed by a person."
+REVIEWED_NOTE = f"Indexed with {PROGRAM}, and reviewed by a person."
 # PubMed's formats have only the PMID's place for an id.
 OWN_ID_NOTE = "The id is the source file's own, and not a PMID."
 

@@ -33,13 +33,15 @@ def write_jsonl(suggestions: Iterable[Suggestion], out: IO[bytes]) -> None:
 
 
 def as_json(suggestion: Suggestion) -> dict[str, object]:
-    citation, headings, review, why_not, types, concepts, flag = suggestion
+    citation, headings, review, why_not, types, concepts, flag, is_reviewed = suggestion
     record: dict[str, object] = {"id": citation.pmid, "headings": list(map(_heading, headings))}
     if types is not None and concepts is not None:
         record["publication_types"] = list(map(_term, types))
         record["supplementary_concepts"] = list(map(_term, concepts))
     if flag:
         record["flag"] = flag
+    if is_reviewed:
+        record["reviewed"] = True
     if citation.problem:
         record |= {"problem": citation.problem, "line": citation.line}
     if citation.deleted:

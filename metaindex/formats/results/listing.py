@@ -25,7 +25,7 @@ def write_listing(suggestions: Iterable[Suggestion], out: TextIO) -> None:
 
 
 def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
-    citation, headings, review, why_not, types, concepts, flag = suggestion
+    citation, headings, review, why_not, types, concepts, flag, _ = suggestion
     opening = f"{citation.pmid}  {citation.title or citation.abstract}"
     room = max(width, len(citation.pmid) + 30)
     yield opening if len(opening) <= room else f"{opening[: room - 3]}..."

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 from pymarc import Field, Indicators, Record, Subfield, XMLWriter
 
-from metaindex.formats.citations.indexing import MACHINE_NOTE, PROGRAM
+from metaindex.formats.citations.indexing import PROGRAM
 from metaindex.formats.citations.record import Original
-from metaindex.formats.results.medline import in_name_order, printable, records_among
+from metaindex.formats.results.medline import in_name_order, indexer_note, printable, records_among
 from metaindex.formats.results.suggestions import Suggestion, rounded
 
 # A new, abbreviated record of an article, in Unicode.
@@ -45,7 +45,7 @@ def _record(suggestion: Suggestion) -> Record:
         add("700" if at else "100", "1 ", {"a": author})
     add("245", "10" if authors else "00", {"a": citation.title or "[No title]"})
     add("264", " 1", {"c": str(citation.year or "")})
-    add("500", "  ", {"a": MACHINE_NOTE})
+    add("500", "  ", {"a": indexer_note(suggestion)})
     add("500", "  ", {"a": suggestion.flag_note})
     add("520", "3 ", {"a": citation.abstract})
     for keyword in citation.keywords or ():
@@ -54,7 +54,12 @@ def _record(suggestion: Suggestion) -> Record:
     for number, (tag, indicators, subfields, score) in enumerate(_subjects(suggestion), 1):
         link = {"8": f"{number}\\p"}
         add(tag, indicators, link | subfields)
-        add("883", "0 ", link | {"a": PROGRAM, "c": str(rounded(score))})
+        # Partly, or fully, made by a machine.
+        add(
+            "883",
+            "1 " if suggestion.is_reviewed else "0 ",
+            link | {"a": PROGRAM, "c": str(rounded(score))},
+        )
     return record
 
 

@@ -34,7 +34,8 @@ def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Elemen
 
 def _record(suggestion: Suggestion) -> Element:
     citation, record = suggestion.citation, etree.Element("PubmedArticle")
-    marks = {"Status": "Completed", "Owner": "NOTNLM", "IndexingMethod": "Automated"}
+    method = "Curated" if suggestion.is_reviewed else "Automated"
+    marks = {"Status": "Completed", "Owner": "NOTNLM", "IndexingMethod": method}
     own = _add(record, "MedlineCitation", **marks)
     _add(own, "PMID", citation.pmid, Version=str(citation.version))
     types = _add(_article(own, citation), "PublicationTypeList")

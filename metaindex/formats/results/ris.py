@@ -4,20 +4,23 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
-from metaindex.formats.citations.indexing import ADDED_NOTE, PROGRAM
+from metaindex.formats.citations.indexing import ADDED_NOTE, PROGRAM, REVIEWED_NOTE
 from metaindex.formats.citations.record import Citation, Original
 from metaindex.formats.io.values import as_headings, one_line
 from metaindex.formats.results.suggestions import Suggestion
 
+KEYWORDS = re.compile(r"\nKW  ?- (.*(?:\n(?![A-Z][A-Z0-9]  ?-).*)*)")
 PAGE_RANGE = re.compile(r"(\w+) ?[-\u2013]+ ?(\w+)")
 
 
 def write_ris(suggestions: Iterable[Suggestion], out: TextIO) -> None:
     """A note lists the added keywords, so that nobody takes them for an indexer's work."""
     for suggestion in suggestions:
-        citation, headings, _, _, types, concepts, _ = suggestion
+        citation, headings, _, _, types, concepts, *_ = suggestion
         original = citation.original or Original()
         text = original.ris.rstrip("\n") or _new_record(citation, original)
+        if suggestion.is_reviewed:
+            text = _without_headings(text, citation)
         present = _present_keywords(text)
         added = [heading.medline for heading in headings if heading.name.lower() not in present]
         terms = (*(concepts or ()), *(types or ()))
@@ -25,7 +28,9 @@ def write_ris(suggestions: Iterable[Suggestion], out: TextIO) -> None:
         lines = [text, *(f"KW  - {name}" for name in added)]
         if suggestion.flag:
             lines.append(f"N1  - {suggestion.flag_note}")
-        if added:
+        if suggestion.is_reviewed:
+            lines.append(f"N1  - {REVIEWED_NOTE}")
+        elif added:
             lines.append(f"N1  - {ADDED_NOTE}{'; '.join(added)}")
         if citation.problem:
             lines.append(f"N1  - Not indexed by {PROGRAM}: {one_line(citation.problem)}")
@@ -33,9 +38,21 @@ def write_ris(suggestions: Iterable[Suggestion], out: TextIO) -> None:
 
 
 def _present_keywords(text: str) -> set[str]:
-    fields = re.findall(r"^KW  ?- (.*(?:\n(?![A-Z][A-Z0-9]  ?-).*)*)", text, re.MULTILINE)
-    _, names = as_headings(re.split(r"[;\n]", "\n".join(fields)))
-    return {name.lower() for name in names}
+    return _names(re.split(r"[;\n]", "\n".join(KEYWORDS.findall(text))))
+
+
+def _names(keywords: list[str]) -> set[str]:
+    return {name.lower() for name in as_headings(keywords)[1]}
+
+
+def _without_headings(text: str, citation: Citation) -> str:
+    own = {name.lower() for name in citation.heading_names}
+
+    def others(field: re.Match[str]) -> str:
+        keywords = filter(None, map(str.strip, re.split(r"[;\n]", field[1])))
+        return "".join(f"\nKW  - {each}" for each in keywords if not _names([each]) & own)
+
+    return KEYWORDS.sub(others, text) if own else text
 
 
 def _new_record(citation: Citation, original: Original) -> str:

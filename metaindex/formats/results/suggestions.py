@@ -121,6 +121,8 @@ class Suggestion(NamedTuple):
     supplementary_concepts: Sequence[Term] | None = None
     # Why the model cannot judge the citation, which then has only the headings that it names.
     flag: str = ""
+    # Whether a person has settled these headings, in place of any that the record had.
+    is_reviewed: bool = False
 
     @property
     def flag_note(self) -> str:

@@ -74,6 +74,7 @@ class CitationReview(NamedTuple):
             supplementary_concepts=[
                 e.as_term() for e in kept if e.kind not in (HEADING, PUBLICATION_TYPE)
             ],
+            is_reviewed=self.is_finished,
         )
 
     def indexed(self) -> Citation | None:
