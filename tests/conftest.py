@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,7 @@ def spark():
     """The one session of the test run; the code under test finds it by itself."""
     from metaindex.pipeline.spark.session import spark_session
 
-    session = spark_session()
-    session.conf.set("spark.sql.execution.arrow.pyspark.validateSchema.enabled", "true")
-    # On tables of a few rows, compiling and replanning each query costs more than running it.
-    session.conf.set("spark.sql.codegen.wholeStage", "false")
-    session.conf.set("spark.sql.adaptive.enabled", "false")
-    session.conf.set("spark.sql.shuffle.partitions", "2")
-    return session
+    return spark_session()
 
 
 @pytest.fixture(scope="session")
@@ -34,5 +29,15 @@ def released(tmp_path):
     return unpack(tmp_path / "released")
 
 
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that the workers end together. The clusters are kept far apart,
+    since both at once may not fit in memory."""
+    places = {item.path.name: 1 for item in items if "spark" in item.fixturenames}
+    places |= dict.fromkeys(["test_docs.py", "test_installed.py", "test_stopping.py"], 1)
+    places |= {"test_cluster.py": 0, "test_yarn.py": 2}
+    items.sort(key=lambda item: places.get(item.path.name, 3))
+
+
 def pytest_configure(config):
+    os.environ["METAINDEX_SPARK_CONF"] = str(Path(__file__).with_name("spark.conf"))
     config.addinivalue_line("filterwarnings", "ignore:The pyarrow engine:DeprecationWarning")

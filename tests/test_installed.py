@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -32,6 +33,10 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(site)
+    # Numba takes these only if they were compiled from the same source.
+    for kernel in ROOT.glob("metaindex/**/__pycache__/*.nb[ic]"):
+        (folder := site / kernel.parent.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(kernel, folder)
     # Invented stand-ins for the sample files keep this quick.
     (info := site / "pubmed_parser-0.5.1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: pubmed-parser\nVersion: 0.5.1\n")
@@ -39,7 +44,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
         write_pubmed(site / "data" / name, invented_citations(150, number, 1 + 150 * number))
 
     def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(site)}
+        environment = os.environ | {"PYTHONPATH": str(site), "METAINDEX_SPARK_CONF": ""}
         options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
         done = subprocess.run([sys.executable, *arguments], **options)
         assert done.returncode == 0, done.stderr
