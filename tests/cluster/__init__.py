@@ -20,7 +20,7 @@ from metaindex.pipeline.spark.jars import needed_jars
 CHECKOUT = Path(__file__).parents[2]
 MEMORY = Path("/dev/shm")
 HOST = "127.0.0.1"
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 900
 # The tests' own interpreter, outside the environment that has metaindex.
 BARE_PYTHON = [sys._base_executable, "-S"]
 SHORT_LIVED_JVM = (

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 
+import psutil
 from deltalake import DeltaTable
 from pyarrow.fs import FileSelector, S3FileSystem
 
@@ -51,8 +52,11 @@ class Standalone(Cluster):
 
     def executors(self):
         """The ids of the processes that this cluster's workers have started."""
-        started = [child for worker in self.workers for child in family(worker)[1:]]
-        return [child.pid for child in started if child.name() == "java"]
+        found = []
+        for child in (child for worker in self.workers for child in family(worker)[1:]):
+            with suppress(psutil.NoSuchProcess):
+                found += [child.pid] * (child.name() == "java")
+        return found
 
     def _start_s3(self, weed):
         identity = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}]}

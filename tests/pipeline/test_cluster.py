@@ -29,7 +29,7 @@ from tests.workspaces import (
 )
 
 WEED = os.environ.get("METAINDEX_TEST_WEED") or shutil.which("weed")
-INPUTS, WORKSPACE = f"s3a://{BUCKET}/in", f"s3a://{BUCKET}/work"
+INPUTS, WORKSPACE, DEFAULT = (f"s3a://{BUCKET}/{name}" for name in ("in", "work", "default"))
 BASELINE = "--mesh", f"{INPUTS}/desc2024.xml", f"{INPUTS}/pubmed*.gz"
 pytestmark = pytest.mark.skipif(not WEED, reason="no S3 server; see .ci/cluster")
 
@@ -42,14 +42,6 @@ def cluster(home):
         for file in [*home.glob("*.xml*"), *home.glob("updates/*")]:
             cluster.upload(file, f"in/{file.relative_to(home)}")
         yield cluster
-
-
-@pytest.fixture(autouse=True)
-def clear_finished_applications(cluster):
-    """Each executor leaves over a gigabyte, in a folder that may be in memory."""
-    yield
-    for application in cluster.folder.glob("worker-?/app-*"):
-        shutil.rmtree(application, ignore_errors=True)
 
 
 def wait_until_cross_validating(cluster, job, log, name):
@@ -65,18 +57,52 @@ def headings_on(cluster, workspace):
     return [(row["pmid"], row["ui"], row["method"], row["score"]) for row in found]
 
 
-def test_the_cluster_gives_local_modes_results_though_an_executor_is_killed(cluster, night, home):
-    bare = subprocess.run([*BARE_PYTHON, "-I", "-c", "import metaindex"], capture_output=True)
-    assert b"No module named" in bare.stderr
+def uploaded(cluster, workspace, name):
+    folder = storage.local_path(workspace.uri)
+    for file in folder.rglob("[!.]*"):
+        if file.is_file():
+            cluster.upload(file, f"{name}/{file.relative_to(folder)}")
+    return f"s3a://{BUCKET}/{name}"
+
+
+@pytest.fixture(scope="module")
+def killed(cluster, ingested):
+    """A workspace whose driver died while training, and the keys that it left."""
+    workspace = uploaded(cluster, ingested, "killed")
+    training = cluster.submit("train", "-w", workspace, *QUICK_OPTIONS, name="train")
+    wait_until_cross_validating(cluster, training, "train", "killed")
+    kill_group(training)
+    wait_for(lambda: not cluster.executors(), "its executors to end")
+    # Each executor leaves over a gigabyte, in a folder that may be in memory.
+    for application in cluster.folder.glob("worker-?/app-*"):
+        shutil.rmtree(application, ignore_errors=True)
+    return workspace, cluster.keys("killed")
+
+
+@pytest.fixture(scope="module")
+def log(cluster, ingested, killed):
+    """Of one application that runs every test's jobs, while the killed driver's lease lapses."""
+    uploaded(cluster, ingested, "default")
     jobs = cluster.submit_together(
         ["ingest", "-w", WORKSPACE, *BASELINE],
         ["train", "-w", WORKSPACE, *QUICK_OPTIONS],
         ["nightly", "-w", WORKSPACE, f"{INPUTS}/updates"],
+        ["train", "-w", DEFAULT],
+        ["score", "-w", DEFAULT],
+        ["train", "-w", killed[0], *QUICK_OPTIONS],
+        ["maintain", "-w", killed[0], "--keep-days=0"],
     )
     wait_until_cross_validating(cluster, jobs, "together", "work")
     victim, _ = cluster.executors()
     os.kill(victim, signal.SIGKILL)
-    log = cluster.finish(jobs)
+    return cluster.finish(jobs)
+
+
+def test_the_cluster_gives_local_modes_results_though_an_executor_is_killed(
+    cluster, log, night, home
+):
+    bare = subprocess.run([*BARE_PYTHON, "-I", "-c", "import metaindex"], capture_output=True)
+    assert b"No module named" in bare.stderr
     assert log.index("Lost executor") < log.index("Fitting the final models")
     assert not cluster.keys("work/training")
     assert len(list(cluster.folder.glob("worker-?/app-*/*/metaindex-training-*"))) <= 1
@@ -93,38 +119,20 @@ def test_the_cluster_gives_local_modes_results_though_an_executor_is_killed(clus
     assert cluster.suggested(WORKSPACE, citation.title, JAVA_HOME=str(home)) == expected != set()
 
 
-def uploaded(cluster, workspace, name):
-    folder = storage.local_path(workspace.uri)
-    for file in folder.rglob("[!.]*"):
-        if file.is_file():
-            cluster.upload(file, f"{name}/{file.relative_to(folder)}")
-    return f"s3a://{BUCKET}/{name}"
-
-
-def test_the_default_profile_gives_the_headings_of_one_process(cluster, ingested):
+def test_the_default_profile_gives_the_headings_of_one_process(cluster, log):
     settings = load_settings("default")
     local, _ = in_process.train(table_of(baseline()[:LABELLED]), settings, invented_analyzer())
-    workspace = uploaded(cluster, ingested, "default")
-    jobs = cluster.submit_together(["train", "-w", workspace], ["score", "-w", workspace])
-    cluster.finish(jobs)
-    methods = [row["method"] for row in cluster.rows(workspace, MAPPING)]
+    methods = [row["method"] for row in cluster.rows(DEFAULT, MAPPING)]
     assert methods == local.mapping["method"].to_pylist()
-    theirs, ours = headings_on(cluster, workspace), headings_from(local, baseline())
+    theirs, ours = headings_on(cluster, DEFAULT), headings_from(local, baseline())
     assert [heading[:3] for heading in theirs] == [heading[:3] for heading in ours]
     assert [heading[3] for heading in theirs] == pytest.approx([h[3] for h in ours], abs=1e-6)
 
 
-def test_a_killed_drivers_lease_lapses_and_its_training_resumes(cluster, ingested):
-    workspace = uploaded(cluster, ingested, "killed")
-    training = cluster.submit("train", "-w", workspace, *QUICK_OPTIONS, name="train")
-    wait_until_cross_validating(cluster, training, "train", "killed")
-    kill_group(training)
-    assert cluster.keys("killed/writer-leases")
-    assert not cluster.keys("killed/tables/model_log")
-    jobs = cluster.submit_together(
-        ["train", "-w", workspace, *QUICK_OPTIONS], ["maintain", "-w", workspace, "--keep-days=0"]
-    )
-    cluster.finish(jobs)
+def test_a_killed_drivers_lease_lapses_and_its_training_resumes(cluster, killed, log):
+    workspace, left = killed
+    assert any("/writer-leases/" in key for key in left)
+    assert not any("/tables/model_log/" in key for key in left)
     *_, trained, maintained = (dict(run["counts"]) for run in cluster.rows(workspace, RUNS))
     assert trained["tasks_resumed"] > 0
     assert maintained["removed_files"] > 0
