@@ -12,7 +12,7 @@ from metaindex.formats.citations.plain import citation_from_text
 from metaindex.formats.citations.record import Citation, within_limit
 from metaindex.formats.citations.summary import FileSummary, lines_of
 from metaindex.formats.io.source import ESCAPED_BYTE
-from metaindex.formats.results.outputs import choose_format, format_of, write_suggestions
+from metaindex.formats.results.outputs import TABLES, choose_format, format_of, write_suggestions
 from metaindex.formats.results.suggestions import Suggestion
 from metaindex.model.controls import Controls
 from metaindex.model.indexer import Indexer
@@ -24,7 +24,6 @@ PROBLEMS_SHOWN = 10
 # Formats that give each reference whole, and all those with no place for reasons.
 REFERENCES = ("ris", "pubmed", "nbib", "marcxml")
 HEADINGS_ONLY = (*REFERENCES, "bioasq")
-TABLES = ("csv", "tsv", "xlsx")
 
 Records = Iterator[tuple[str, Citation]]
 

@@ -12,6 +12,7 @@ from typing import NoReturn
 import typer
 
 from metaindex.cli import (
+    analyze,
     demo,
     download,
     evaluate,
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, download, ingest, train, evaluate, nightly, suggest, report):
+for commands in (demo, download, ingest, train, evaluate, nightly, suggest, analyze, report):
     app.add_typer(commands.app)
 app.add_typer(models.app, name="models")
 app.add_typer(search.app, name="search")

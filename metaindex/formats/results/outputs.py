@@ -2,7 +2,7 @@
 
 import codecs
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
@@ -24,6 +24,7 @@ FORMATS = (
     "nbib",
     "marcxml",
 )
+TABLES = ("csv", "tsv", "xlsx")
 BY_ENDING = {f".{name}": name for name in FORMATS} | {
     ".json": "bioasq",
     ".ndjson": "jsonl",
@@ -35,6 +36,27 @@ BY_ENDING = {f".{name}": name for name in FORMATS} | {
 def format_of(path: str | Path) -> str | None:
     """The format that a file's ending stands for, if any."""
     return BY_ENDING.get(Path(path).suffix.lower())
+
+
+def table_format(path: Path) -> str:
+    if (format := format_of(path)) not in TABLES:
+        raise InputError(f"{path}: its name must end in one of .{', .'.join(TABLES)}")
+    return str(format)
+
+
+def write_table(
+    rows: Iterable[Sequence[object]], format: str, out: BinaryIO, widths: Sequence[int]
+) -> None:
+    """In one of TABLES. The first row is the header, and `widths` are for a workbook."""
+    if format == "xlsx":
+        from metaindex.formats.io.xlsx import write_xlsx
+
+        write_xlsx(rows, out, widths)
+    else:
+        from metaindex.formats.io.delimited import write_delimited
+
+        text = cast(TextIO, codecs.getwriter("utf-8")(out))
+        write_delimited(rows, text, "," if format == "csv" else "\t")
 
 
 def choose_format(named: str | None, path: str | Path | None) -> str:
@@ -97,15 +119,10 @@ def write_stream(
             from metaindex.formats.citations.jsonl import write_jsonl
 
             write_jsonl(suggestions, out)
-        case "csv" | "tsv":
-            from metaindex.formats.io.delimited import write_delimited
-
-            separator = "," if format == "csv" else "\t"
-            write_delimited(heading_rows(suggestions, details), text, separator)
-        case "xlsx":
-            from metaindex.formats.io.xlsx import write_xlsx
-
-            write_xlsx(heading_rows(suggestions, details), out, list(columns(details).values()))
+        case "csv" | "tsv" | "xlsx" as chosen:
+            write_table(
+                heading_rows(suggestions, details), chosen, out, [*columns(details).values()]
+            )
         case "ris":
             from metaindex.formats.results.ris import write_ris
 
