@@ -66,6 +66,12 @@ def test_a_decision_keeps_who_when_and_which_model(store, workspace):
     assert before <= review.entries[1].time <= review.entries[-1].time == review.time
 
 
+def test_a_citation_that_nobody_has_touched_takes_a_newer_models_suggestions(store):
+    store.add([proposed(SUGGESTION._replace(headings=[]), "second-model")], "owls again")
+    review = store.get("7")
+    assert (review.model, [e.ui for e in review.entries]) == ("second-model", [TYPE.ui, CONCEPT.ui])
+
+
 def test_only_what_a_finished_review_accepts_is_human_indexing(store):
     decisions = [*accepted(ASTHMA, TYPE, CONCEPT), RATS._replace(verdict=REJECTED)]
     unfinished = store.save("7", 0, "ann", decisions)

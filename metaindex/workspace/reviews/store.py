@@ -90,15 +90,18 @@ class ReviewStore:
             self.id: str = db.execute("SELECT id FROM store").fetchone()[0]
 
     def add(self, reviews: Iterable[CitationReview], batch: int | str) -> int:
-        """Adds to a batch, or to a new one of this name. A review that is there stays as it is."""
+        """Adds to a batch, or to a new one of this name. Only an untouched review is replaced."""
         rows = [_as_row(review) for review in reviews]
         with self._transaction(writing=True) as db:
             if isinstance(batch, str):
                 batch = db.execute("INSERT INTO batches (name) VALUES (?)", [batch]).lastrowid or 0
             db.executemany(
                 "INSERT INTO reviews (id, model, opening, citation, proposals)"
-                " VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                rows,
+                " VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE"
+                " SET (model, opening, citation, proposals) = (excluded.model, excluded.opening,"
+                " excluded.citation, excluded.proposals) WHERE revision = 0",
+                # Of two records that share a review, the first is the one shown.
+                rows[::-1],
             )
             members = [(batch, row[0]) for row in rows]
             db.executemany("INSERT OR IGNORE INTO members (batch, review) VALUES (?, ?)", members)
