@@ -21,6 +21,7 @@ from metaindex.cli import (
     nightly,
     report,
     search,
+    serve,
     suggest,
     train,
 )
@@ -36,7 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, download, ingest, train, evaluate, nightly, suggest, analyze, report):
+for commands in (demo, download, ingest, train, evaluate, nightly, suggest, analyze, serve, report):
     app.add_typer(commands.app)
 app.add_typer(models.app, name="models")
 app.add_typer(search.app, name="search")

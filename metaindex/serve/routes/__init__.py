@@ -1,0 +1,1 @@
+"""The addresses that the service answers, and the shapes of their requests."""
