@@ -1,4 +1,4 @@
-# One image for the command line, a standalone master or worker, and Spark's pods on Kubernetes.
+# One image for the commands, the service, a standalone master or worker, and Spark's pods.
 # From the top of the checkout:  docker build -f docker/Dockerfile -t metaindex .
 ARG SPARK_VERSION=4.2.0
 FROM apache/spark:${SPARK_VERSION} AS spark
@@ -20,7 +20,7 @@ COPY jobs jobs
 COPY metaindex source/metaindex
 # The jars go among Spark's own, so that nothing has to be sent to a node of this image.
 RUN cp -r pyproject.toml README.md conf source/ \
-    && pip install --no-cache-dir "./source[search]" \
+    && pip install --no-cache-dir "./source[search,serve]" \
     && ln -s "$(python -c 'import pyspark; print(pyspark.__path__[0])')" /opt/spark \
     && METAINDEX_CACHE=/opt/metaindex/cache python -c \
         'from metaindex.pipeline.spark.jars import needed_jars; needed_jars(s3=True)' \

@@ -2,6 +2,10 @@
 #
 #   docker compose -f docker/compose.yaml up --build --detach
 #   docker compose -f docker/compose.yaml run --rm submit ingest -w /work/w /data
+#
+# Once the workspace has a model, and docker/tokens has a name and a token on each line:
+#
+#   docker compose -f docker/compose.yaml up --detach serve
 name: metaindex
 
 x-node: &node
@@ -57,6 +61,25 @@ services:
     environment:
       METAINDEX_MASTER: spark://master:7077
     depends_on: [worker]
+
+  serve:
+    <<: *node
+    profiles: [serve]
+    command: [metaindex, serve, -w, /work/w, --host, 0.0.0.0, --tokens, /run/secrets/tokens]
+    secrets: [tokens]
+    ports:
+      # Plain HTTP, so only this machine, or a proxy on it, may open it.
+      - 127.0.0.1:8000:8000
+    healthcheck:
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/health').raise_for_status()"]
+      start_period: 10m
+    stop_grace_period: 30s
+    restart: unless-stopped
+
+secrets:
+  tokens:
+    # The container's user, 185, must be able to read it.
+    file: ${METAINDEX_TOKENS:-tokens}
 
 volumes:
   work:
