@@ -17,6 +17,8 @@ from large_corpus import write_corpus
 from metaindex.arrays import Matrix, chunks, keep_entries, pattern, ranks_in_row
 from metaindex.methods.corpus import Corpus
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
+from metaindex.methods.pruning import strongest_features
+from metaindex.methods.ranker.candidates import Candidates
 from metaindex.methods.ranker.evidence import NEIGHBOURS
 
 QUERIES, VOTED = 2_000, 12
@@ -46,7 +48,8 @@ def vote_f(neighbours: Neighbours, training: Corpus, testing: Corpus) -> float:
 def compare(citations: int, files: list[Path], is_real: bool) -> None:
     training, testing = split_corpus(citations - QUERIES, QUERIES, files)
     vectors, queries = training.batch.vectors, testing.batch.vectors
-    index = NeighbourIndex.build(vectors, by_feature := Matrix(vectors.T), training.batch)
+    index = NeighbourIndex.build(strongest_features(vectors, Candidates.features), training.batch)
+    by_feature = Matrix(vectors.T)
     found, truth = index.search(queries, NEIGHBOURS, testing.batch), exact(queries, by_feature)
     scores = [f"{vote_f(own, training, testing):.3f}" for own in (found, truth)]
     print_row(

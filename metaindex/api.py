@@ -37,7 +37,7 @@ Frame = TypeVar("Frame", "DataFrame", "pd.DataFrame")
 
 
 def load(
-    source: str | Path,
+    source: str | Path | None = None,
     *,
     model: str | None = None,
     point: Point = "balanced",
@@ -49,16 +49,18 @@ def load(
 ) -> "Indexer":
     """Opens an exported model file, or a workspace's model: its current one, or the id `model`.
 
-    The other arguments are as the options of `metaindex suggest`.
+    With no `source`, it opens the built-in model. The other arguments are as the
+    options of `metaindex suggest`.
     """
     controls = Controls(limit, threshold, include, exclude, most_specific)
     titles = None
-    if "://" in str(source) or Path(source).is_dir():
+    if source is not None and ("://" in str(source) or Path(source).is_dir()):
         opened, titles = open_model(str(source), model), title_lookup(Workspace.open(str(source)))
     elif model is not None:
-        raise InputError(f"{source}: not a workspace, so it has no model {model} to choose")
+        named = source or "the built-in model"
+        raise InputError(f"{named}: not a workspace, so it has no model {model} to choose")
     else:
-        opened = open_model(None, str(source))
+        opened = open_model(None, None if source is None else str(source))
     return Indexer(opened.indexer.with_controls(controls), point, titles)
 
 

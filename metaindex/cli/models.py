@@ -1,6 +1,7 @@
 """The `models` commands."""
 
 import json
+import re
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -8,12 +9,15 @@ import typer
 
 from metaindex.cli.options import Imports, Json, Point, Workspace
 from metaindex.cli.train import describe_scoring
+from metaindex.errors import InputError
 
 app = typer.Typer(help="List, compare, promote and export models.", no_args_is_help=True)
 
 ModelId = Annotated[str, typer.Argument(metavar="ID", help="As `models list` prints it.")]
 Rescore = Annotated[bool, typer.Option("--rescore", help="Then score every citation again.")]
 SIGNIFICANT = 0.05
+# A bare number is megabytes.
+SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])(i)?b?)?")
 
 
 @app.command("list")
@@ -88,15 +92,27 @@ def export(
     model: Annotated[
         str | None, typer.Option(metavar="ID", help="Default: the current model.")
     ] = None,
+    max_size: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Prune the model to fit, as in 30MB.")
+    ] = None,
+    test: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="Labelled files to measure that cost on. Repeatable."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write a model as one file, for `suggest --model` and Python. It needs no Java."""
     from metaindex.pipeline import models
     from metaindex.workspace.workspace import Workspace
 
-    result = models.export(Workspace.open(workspace), file, model)
-    said = f"Wrote {result['model']} to {file} ({result['bytes'] / 1e6:,.1f} MB)."
-    print(json.dumps(result) if as_json else said)
+    size = None if max_size is None else _size_in_bytes(max_size)
+    result = models.export(Workspace.open(workspace), file, model, size, test or [])
+    if as_json:
+        print(json.dumps(result))
+        return
+    print(f"Wrote {result['model']} to {file} ({result['bytes'] / 1e6:,.1f} MB).")
+    if size:
+        print(_describe_cost(result["cost"]))
 
 
 @app.command()
@@ -121,6 +137,34 @@ def mesh(
     print(f"MeSH {changes['to']} against {changes['from'] or 'the undated file'}: {counts}.")
     for kind in kinds:
         print_rows(kind.capitalize(), changes[kind])
+
+
+def _size_in_bytes(text: str) -> int:
+    found = SIZE.fullmatch(text.strip().lower())
+    if not found or not float(found[1]):
+        raise InputError(f"--max-size {text}: give a size such as 30MB or 1.5GB")
+    base = 1024 if found[3] else 1000
+    return max(int(float(found[1]) * base ** (1 + "kmg".index(found[2] or "m"))), 1)
+
+
+def _describe_cost(cost: dict[str, Any] | None) -> str:
+    if cost is None:
+        return "It fits with no pruning, so its headings are unchanged."
+    if not cost["citations"]:
+        return "It was pruned, and there are no citations to measure the cost on; add --test FILE."
+    said = (
+        f"On {cost['citations']:,} citations, {cost['agreement']:.1%} of headings are the same as"
+        " before pruning."
+    )
+    if "micro_f" not in cost:
+        return (
+            f"{said}\nFor the cost in micro-F, give --test indexed citations that it has not seen."
+        )
+    before, after = cost["whole_micro_f"], cost["micro_f"]
+    return (
+        f"{said}\nOn {cost['judged']:,} that it has not seen, micro-F goes from {before:.4f} to"
+        f" {after:.4f} ({after - before:+.4f})."
+    )
 
 
 def _switched(workspace: str, change: dict[str, Any], rescore: bool, as_json: bool) -> None:

@@ -47,7 +47,8 @@ KeywordsAsHeadings = Annotated[
     ),
 ]
 ModelWorkspace = Annotated[
-    str | None, typer.Option("-w", "--workspace", help="Use this workspace's current model.")
+    str | None,
+    typer.Option("-w", "--workspace", help="Use this workspace's model, and not the built-in one."),
 ]
 Model = Annotated[
     str | None,

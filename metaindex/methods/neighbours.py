@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaindex.arrays import Array, Arrays, Matrix, kernel, lookup, pack, unpack
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    kernel,
+    lookup,
+    pack,
+    ranks_in_row,
+    unpack,
+)
 from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.methods.kernels.heaps import empty_heaps, highest_in_rows, replace_lowest
 from metaindex.methods.kernels.prefetch import prefetch, prefetch_row
@@ -53,13 +62,12 @@ class NeighbourIndex:
         self.arrays = arrays
 
     @classmethod
-    def build(cls, vectors: Matrix, by_feature: Matrix, batch: Batch) -> "NeighbourIndex":
-        """`by_feature` is `vectors`, transposed."""
+    def build(cls, vectors: Matrix, batch: Batch) -> "NeighbourIndex":
         keys = batch.pmid_keys()
         order = np.argsort(keys).astype(np.int32)
         return cls(
             pack("vectors", vectors)
-            | pack("postings", highest_in_rows(by_feature, POSTINGS_PER_FEATURE))
+            | postings_of(vectors)
             | {"pmid_keys": keys[order], "pmid_rows": order}
             | {"pmids": table_bytes(batch.columns(["pmid"]))}
         )
@@ -79,7 +87,7 @@ class NeighbourIndex:
         postings, vectors = unpack("postings", self.arrays), unpack("vectors", self.arrays)
         similarities, rows = empty_heaps(queries.shape[0], count)
         _search(
-            (queries.indptr, queries.indices, queries.data),
+            (queries.indptr, queries.indices, queries.data), ranks_in_row(queries),
             (postings.indptr, postings.indices, postings.data),
             (vectors.indptr, vectors.indices, vectors.data),
             eligible, own_rows.astype(np.int64), max(RESCORED, 2 * count), similarities, rows,
@@ -97,12 +105,16 @@ class NeighbourIndex:
         return [line] if len(voters) else []
 
 
+def postings_of(vectors: Matrix) -> Arrays:
+    return pack("postings", highest_in_rows(Matrix(vectors.T), POSTINGS_PER_FEATURE))
+
+
 Parts = tuple[Array, Array, Array]
 
 
 @kernel
 def _search(
-    queries: Parts, postings: Parts, vectors: Parts, eligible: Array, own_rows: Array,
+    queries: Parts, ranks: Array, postings: Parts, vectors: Parts, eligible: Array, own_rows: Array,
     rescored: int, similarities: Array, nearest: Array,
 ) -> None:  # fmt: skip
     query_bounds, query_features, query_weights = queries
@@ -112,10 +124,13 @@ def _search(
     touched = np.empty(POSTINGS_PER_QUERY + POSTINGS_PER_FEATURE + 1, np.uint32)
     query = np.zeros(len(posting_bounds) - 1, np.float32)
     best, best_rows = np.empty(rescored, np.float32), np.zeros(rescored, np.int32)
+    strongest_first = np.empty(len(query), np.int64)
     for citation in range(len(own_rows)):
         start, stop = query_bounds[citation], query_bounds[citation + 1]
         read = count = 0
-        for entry in start + np.argsort(-query_weights[start:stop]):
+        for entry in range(start, stop):
+            strongest_first[ranks[entry]] = entry
+        for entry in strongest_first[: stop - start]:
             feature, weight = query_features[entry], query_weights[entry]
             query[feature] = weight
             if read >= POSTINGS_PER_QUERY:

@@ -1,25 +1,38 @@
 """What an operator does with a workspace's models: list, compare, promote, roll back, export."""
 
 import json
-import shutil
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from metaindex.errors import InputError, ModelError
-from metaindex.formats.citations.inputs import read_files
+from metaindex.formats.citations.inputs import input_files, read_files
+from metaindex.formats.citations.record import SCHEMA, to_batches
 from metaindex.formats.io.atomic import write_atomically
+from metaindex.model.compact.cost import cost_of
+from metaindex.model.compact.shrinking import shrink
 from metaindex.model.comparison import Comparer, Comparison
+from metaindex.model.file import ModelFile
+from metaindex.model.indexer import Indexer
 from metaindex.model.inputs import read_imports
+from metaindex.model.tally import fair_to_test
 from metaindex.progress import step
 from metaindex.workspace import storage
 from metaindex.workspace.model_store import Event, find_model, model_log, open_stored
 from metaindex.workspace.model_tables import MODEL_LOG
 from metaindex.workspace.opening import Opened
+from metaindex.workspace.reading import read_batches
+from metaindex.workspace.tables import CITATIONS
 from metaindex.workspace.workspace import Workspace
 
 TRAINED, PROMOTED, ROLLED_BACK = "trained", "promoted", "rolled back"
 LISTED = ("citations", "held_out", "headings", "mesh_year", "citations_version", "selected")
+# The workspace's citations on which the cost of pruning is measured.
+SAMPLE = 3_000
 
 
 def list_models(workspace: Workspace) -> list[dict[str, Any]]:
@@ -99,14 +112,53 @@ def record_event(
     append(workspace, MODEL_LOG, [row | {"manifest": manifest and json.dumps(manifest)}])
 
 
-def export(workspace: Workspace, target: str, model: str | None = None) -> dict[str, Any]:
-    """Writes one file, which carries the workspace's pins, blocks and MeSH year with it."""
+def export(
+    workspace: Workspace, target: str, model: str | None = None, max_size: int | None = None,
+    paths: Sequence[str] = (),
+) -> dict[str, Any]:  # fmt: skip
+    """Writes one file, which carries the workspace's pins, blocks and MeSH year with it.
+
+    If it must be pruned to `max_size` bytes, the cost is measured: on `paths`, if any are given.
+    """
     if (path := storage.local_path(target)) is None:
         raise InputError(f"{target}: a model is exported to a local file")
-    indexer, cached = open_stored(workspace, model)
-    with cached.open("rb") as source, write_atomically(path) as out:
-        shutil.copyfileobj(source, out, 1 << 20)
-    return {"model": indexer.manifest["id"], "file": target, "bytes": cached.stat().st_size}
+    if paths and max_size is None:
+        raise InputError("--test measures what --max-size costs; give both")
+    # A file that is missing should stop the command before the long part.
+    input_files(paths)
+    indexer, _ = open_stored(workspace, model)
+    whole, cost = ModelFile(indexer.manifest, indexer.parts), None
+    with write_atomically(path) as out:
+        with step("Packing"):
+            kept, content, level = shrink(whole, max_size or sys.maxsize)
+        if level:
+            with step("Measuring the cost"):
+                tables = _from_files(paths) if paths else _sample(workspace, indexer)
+                cost = cost_of(Indexer(kept), indexer, tables)
+        out.write(content)
+    return {"model": kept.manifest["id"], "file": target, "bytes": len(content), "cost": cost}
+
+
+def _from_files(paths: Sequence[str]) -> Iterator[pa.Table]:
+    records = (record for record in read_files(paths) if not (record.problem or record.deleted))
+    return (pa.Table.from_batches([batch]) for batch in to_batches(records))
+
+
+def _sample(workspace: Workspace, indexer: Indexer) -> Iterator[pa.Table]:
+    """Held-out citations if there are any, and otherwise the first that come."""
+    left = SAMPLE
+    for batch in read_batches(
+        workspace, CITATIONS, [n for n in SCHEMA.names if n in CITATIONS.names]
+    ):
+        table = pa.table(batch.cast(pa.schema(map(SCHEMA.field, batch.schema.names))))
+        if indexer.manifest["held_out"]:
+            kinds = pa.array(indexer.manifest["settings"]["indexing"])
+            table = table.filter(pc.is_in(table["indexing_method"], kinds))
+            table = fair_to_test(table, [indexer])[0]
+        if len(table):
+            yield table.slice(0, left)
+        if (left := left - len(table)) <= 0:
+            return
 
 
 def _standing(log: list[Event]) -> list[str]:

@@ -46,6 +46,8 @@ class TermMatcher:
         ends = (bounds * WIDTH).tolist()
         spellings = [spelled[a:b] for a, b in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
         _, firsts, phrases = np.unique(keys_of(spellings), return_index=True, return_inverse=True)
+        # In the order of the terms, a record's phrases lie together and pack far smaller.
+        firsts, phrases = np.unique(firsts[phrases], return_inverse=True)
         lengths = np.diff(bounds)
         words = symbols[spans(bounds[firsts], bounds[firsts + 1])]
         phrase_bounds = offsets(lengths[firsts])
@@ -94,11 +96,12 @@ def by_rarest_word(words: Array, bounds: Array, word_count: int) -> Arrays:
     """Files each phrase under the word of it that fewest phrases use."""
     real = words >= 0
     phrases, words = row_numbers(bounds)[real], words[real]
-    order = np.lexsort((words, np.bincount(words, minlength=word_count)[words], phrases))
-    rarest = order[np.unique(phrases[order], return_index=True)[1]]
+    uses = np.bincount(words, minlength=word_count)[words]
+    starts = np.flatnonzero(np.diff(phrases, prepend=-1))
+    rarest = np.minimum.reduceat(uses * word_count + words, starts) % max(word_count, 1)
     return {
-        "anchored": phrases[rarest][np.argsort(words[rarest], kind="stable")],
-        "anchor_bounds": offsets(np.bincount(words[rarest], minlength=word_count)),
+        "anchored": phrases[starts][np.argsort(rarest, kind="stable")],
+        "anchor_bounds": offsets(np.bincount(rarest, minlength=word_count)),
     }
 
 

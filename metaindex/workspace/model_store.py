@@ -1,29 +1,24 @@
 """Finds a workspace's models, and opens them with no JVM."""
 
-import hashlib
 import json
 import tempfile
-import time
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from metaindex.cache import cache_dir, writing_cache
 from metaindex.errors import InputError, ModelError, WorkspaceError
 from metaindex.formats.io.bundle import read_bundle
-from metaindex.model.file import FORMAT_VERSION, ModelFile, save_model
+from metaindex.model.compact.redundancy import restored
+from metaindex.model.file import ModelFile, save_model
 from metaindex.model.indexer import Indexer, lacking
 from metaindex.workspace import shards, storage
+from metaindex.workspace.model_cache import open_cached
 from metaindex.workspace.model_tables import MODEL_LOG, MODELS
 from metaindex.workspace.reading import commit_digest, read_batches, read_table
 from metaindex.workspace.tables import DESCRIPTORS
 from metaindex.workspace.workspace import OVERRIDES, Workspace
-
-# Older files go, unless they were opened so lately that a job may still be sending them out.
-CACHED_MODELS, IN_USE_SECONDS = 4, 600
 
 Event = dict[str, Any]
 
@@ -44,36 +39,21 @@ def find_model(workspace: Workspace, model: str | None = None) -> Event:
     return trained[wanted]
 
 
-def model_path(workspace: Workspace, model: str | None = None) -> Path:
-    """The model as a file in the user's cache, with the workspace's overrides and MeSH applied.
+def open_stored(workspace: Workspace, model: str | None = None) -> tuple[Indexer, Path]:
+    """A model with the workspace's overrides and MeSH applied, and its file in the user's cache.
 
     The file is named for all that went into it, so finding it again reads no table.
     """
     overrides = overrides_file(workspace)
     commits = [commit_digest(workspace, t, workspace.version(t)) for t in (MODEL_LOG, DESCRIPTORS)]
-    digest = hashlib.sha256(json.dumps([FORMAT_VERSION, model, *commits]).encode() + overrides)
-    path = cache_dir() / "models" / f"{digest.hexdigest()[:24]}.metaindex"
-    if path.exists():
-        with suppress(OSError):
-            path.touch()
-        return path
-    event = find_model(workspace, model)
-    with writing_cache(path.parent), tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        _evict(path.parent)
-        trained = _assemble(workspace, event, Path(folder))
-        save_model(path, _adjusted(workspace, trained, overrides))
-    return path
 
+    def write(path: Path) -> None:
+        event = find_model(workspace, model)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            trained = _assemble(workspace, event, Path(folder))
+            save_model(path, _adjusted(workspace, trained, overrides))
 
-def open_stored(workspace: Workspace, model: str | None = None) -> tuple[Indexer, Path]:
-    """A model of the workspace, and its file."""
-    path = model_path(workspace, model)
-    try:
-        return Indexer.load(path), path
-    except ModelError:
-        # Only the cached copy may be damaged, so it gets one more try.
-        path.unlink(missing_ok=True)
-        return Indexer.load(path := model_path(workspace, model)), path
+    return open_cached(json.dumps([model, *commits]).encode() + overrides, write)
 
 
 def overrides_file(workspace: Workspace) -> bytes:
@@ -82,15 +62,6 @@ def overrides_file(workspace: Workspace) -> bytes:
         return storage.read_bytes(uri) if storage.exists(uri) else b""
     except OSError as error:
         raise InputError(f"{workspace}/{OVERRIDES}: {error.strerror or error}") from None
-
-
-def _evict(folder: Path) -> None:
-    # Another process may be evicting too.
-    with suppress(FileNotFoundError):
-        used = sorted(((f.stat().st_mtime, f) for f in folder.glob("*.metaindex")), reverse=True)
-        for when, file in used[CACHED_MODELS - 1 :]:
-            if time.time() - when > IN_USE_SECONDS:
-                file.unlink()
 
 
 def _assemble(workspace: Workspace, event: Event, folder: Path) -> ModelFile:
@@ -103,7 +74,7 @@ def _assemble(workspace: Workspace, event: Event, folder: Path) -> ModelFile:
             file = blocks.setdefault((method, block), folder / str(len(blocks)))
             shards.write_shard(file, shard, content)
         for (method, _), file in sorted(blocks.items()):
-            parts[method].append(read_bundle(np.memmap(file, mode="c"), verify=True))
+            parts[method].append(restored(read_bundle(np.memmap(file, mode="c"), verify=True)))
     except (WorkspaceError, ValueError) as error:
         raise ModelError(f"{lost}, or part of it ({error})") from None
     if not parts:

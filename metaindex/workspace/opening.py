@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metaindex.arrays import Arrays
-from metaindex.errors import InputError
+from metaindex.model.built_in import built_in_file
 from metaindex.model.indexer import Indexer
+from metaindex.workspace.model_cache import open_file
 
 
 class Opened(NamedTuple):
@@ -18,12 +19,14 @@ class Opened(NamedTuple):
 def open_model(
     workspace: str | None, model: str | None = None, imports: Sequence[str] = ()
 ) -> Opened:
-    """`model` is an exported file or, with a workspace, an id. The default is the current one."""
+    """`model` is an exported file or, with a workspace, an id.
+
+    The default is the workspace's current model; or with no workspace, the built-in one.
+    """
     if model and (workspace is None or Path(model).is_file()):
-        path = Path(model).absolute()
-        indexer = Indexer.load(model)
+        indexer, path = open_file(Path(model))
     elif workspace is None:
-        raise InputError("name the model: -w WORKSPACE, or --model FILE")
+        indexer, path = open_file(built_in_file())
     else:
         from metaindex.workspace.model_store import open_stored
         from metaindex.workspace.workspace import Workspace

@@ -105,9 +105,7 @@ def test_related_citations_are_lin_and_wilburs(seed):
     similar = np.array([[sum(a[w] * b.get(w, 0) for w in a) for b in weights] for a in weights])
     np.fill_diagonal(similar, 0)
     vectors = related_weights(corpus.batch)
-    found = neighbours.NeighbourIndex.build(vectors, vectors.T.tocsr(), corpus.batch).search(
-        vectors, 10, corpus.batch
-    )
+    found = neighbours.NeighbourIndex.build(vectors, corpus.batch).search(vectors, 10, corpus.batch)
     np.testing.assert_allclose(found.similarities, -np.sort(-similar)[:, :10], atol=1e-5)
     own = np.take_along_axis(similar, found.rows, 1) * (found.rows >= 0)
     np.testing.assert_allclose(found.similarities, own, atol=1e-5)

@@ -5,7 +5,7 @@ import pytest
 from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.score.job import score
 from metaindex.pipeline.train.job import train
-from metaindex.workspace import model_store
+from metaindex.workspace import model_cache
 from metaindex.workspace.workspace import Workspace
 from tests.corpus import DESCRIPTORS
 from tests.invented import write_mesh, write_pubmed
@@ -27,7 +27,7 @@ def home(tmp_path_factory):
     for number, records in enumerate(night_records(), 2):
         write_pubmed(folder / "updates" / f"pubmed24n000{number}.xml.gz", records)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(model_store, "cache_dir", lambda: folder / "cache")
+        patch.setattr(model_cache, "cache_dir", lambda: folder / "cache")
         yield folder
 
 

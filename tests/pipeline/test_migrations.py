@@ -9,7 +9,7 @@ from metaindex.pipeline.ingest.job import ingest, unload
 from metaindex.pipeline.nightly import nightly
 from metaindex.pipeline.runs import job
 from metaindex.pipeline.score.job import score
-from metaindex.workspace import model_store
+from metaindex.workspace import model_cache
 from metaindex.workspace.model_tables import AUDITS, PREDICTIONS, TABLES
 from metaindex.workspace.tables import CITATIONS
 from metaindex.workspace.workspace import FORMAT_VERSION, Workspace
@@ -23,7 +23,7 @@ def upgraded(tmp_path_factory, spark):
     folder = unpack(tmp_path_factory.mktemp("released"))
     workspace = Workspace.open(folder / "workspace")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(model_store, "cache_dir", lambda: folder / "cache")
+        patch.setattr(model_cache, "cache_dir", lambda: folder / "cache")
         with crash_copies(workspace, folder / "crashed") as copies, job(workspace, "nothing"):
             pass
         yield folder, workspace, copies

@@ -11,7 +11,7 @@ from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.score.job import score
 from metaindex.pipeline.train.job import train
 from metaindex.workspace import opening, storage
-from metaindex.workspace.model_store import model_path, open_stored
+from metaindex.workspace.model_store import open_stored
 from metaindex.workspace.model_tables import PREDICTIONS
 from metaindex.workspace.workspace import OVERRIDES
 from tests.corpus import DESCRIPTORS, RATS, topic_ui
@@ -79,7 +79,7 @@ def test_promote_rescore_and_roll_back(two, tmp_path):
 
 
 def test_a_damaged_cached_model_is_made_again(scored):
-    path = model_path(scored)
+    path = open_stored(scored)[1]
     whole = path.read_bytes()
     path.unlink()
     path.write_bytes(whole[:-100])

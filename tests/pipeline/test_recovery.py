@@ -12,7 +12,7 @@ from metaindex.pipeline.train.job import train
 from metaindex.pipeline.train.runner import SparkRunner
 from metaindex.workspace import storage
 from metaindex.workspace.locks import WorkspaceBusyError
-from metaindex.workspace.model_store import model_path
+from metaindex.workspace.model_store import open_stored
 from metaindex.workspace.model_tables import MODEL_LOG
 from metaindex.workspace.tables import RUNS
 from metaindex.workspace.workspace import TRAINING
@@ -42,7 +42,7 @@ def test_train(training, table, tmp_path):
     for workspace in crashed(training[1], table, TRAIN, tmp_path):
         if table not in ("model_log", "runs"):
             with pytest.raises(ModelError, match="has no model yet"):
-                model_path(workspace)
+                open_stored(workspace)
         train(workspace, quick_settings(partitions=1))
         assert contents(workspace) == contents(training[0])
         assert not storage.entries(workspace.path(TRAINING))

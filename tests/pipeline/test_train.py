@@ -14,7 +14,7 @@ from metaindex.pipeline.train.runner import fold_totals
 from metaindex.pipeline.train.split import split_by_date, with_automatic
 from metaindex.selection.counting import COUNTS
 from metaindex.workspace import opening, storage
-from metaindex.workspace.model_store import find_model, model_path, open_stored
+from metaindex.workspace.model_store import find_model, open_stored
 from metaindex.workspace.model_tables import FOLD_COUNTS, MAPPING, PREDICTIONS
 from metaindex.workspace.workspace import TRAINING, Workspace
 from tests import in_process
@@ -114,7 +114,7 @@ def test_held_out_labels_change_nothing_in_the_model_even_with_no_mesh_file(home
         ingest(workspace, [write_pubmed(tmp_path / f"{name}.xml", baseline()[:TRAINED] + held_out)])
         manifest = train(workspace, quick_settings(partitions=1))
         assert (manifest["has_mesh"], manifest["mesh_year"]) == (False, None)
-        files.append(model_path(workspace))
+        files.append(open_stored(workspace)[1])
     assert files[0] != files[1]
     assert files[0].read_bytes() == files[1].read_bytes()
 

@@ -22,6 +22,7 @@ from metaindex.mesh.complete import SUBHEADINGS, TYPES
 from metaindex.mesh.publication_types import PUBLICATION_TYPES
 from metaindex.mesh.tree import Tree
 from metaindex.methods.corpus import FoldedCorpus
+from metaindex.methods.pruning import pruned_weights
 from metaindex.methods.ranker.svm_solver import train_headings
 from metaindex.text.bags import TITLE_BIT
 from metaindex.text.batch import Batch, unit_rows
@@ -29,7 +30,7 @@ from metaindex.text.batch import Batch, unit_rows
 # Letters of the MeSH tree. The last family is all the rest.
 FAMILIES = ("A", "B", "C", "D", "E", "G", "N", "")
 # The solver's penalty, its passes, and the least weight that it keeps.
-TYPE_OPTIONS, SUBHEADING_OPTIONS = (1.0, 5, 0.005), (0.25, 3, 0.02)
+TYPE_OPTIONS, SUBHEADING_OPTIONS = (1.0, 5, 0.03), (0.25, 3, 0.03)
 LEAST_POSITIVES = 5
 # The margin of a model that had too few positives to be trained.
 NEVER = -2.0
@@ -92,7 +93,7 @@ def train_text_models(
             np.array([model + corpus.seed]), *options,
         )  # fmt: skip
         values[(columns < width) & (family < 0)] *= scale
-        weights.append(csr(values, columns, bounds, width + 1))
+        weights.append(pruned_weights(csr(values, columns, bounds, width + 1), columns == width, 0))
     return {"models": models, "margins": margins, **pack("weights", sparse.vstack(weights, "csr"))}
 
 

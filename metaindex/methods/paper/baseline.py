@@ -116,8 +116,7 @@ def related_weights(batch: Batch) -> Matrix:
 
 
 def _index(batch: Batch) -> NeighbourIndex:
-    weights = in_pieces(related_weights, batch)
-    return NeighbourIndex.build(weights, Matrix(weights.T), batch)
+    return NeighbourIndex.build(in_pieces(related_weights, batch), batch)
 
 
 def _search_slice(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:

@@ -23,6 +23,7 @@ from metaindex.methods.base import Method, decisions, in_pieces
 from metaindex.methods.corpus import Corpus, FoldedCorpus
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
 from metaindex.methods.plan import Plan, Task, slice_of
+from metaindex.methods.pruning import pruned_links, strongest_features
 from metaindex.methods.ranker.evidence import (
     NEIGHBOURS,
     Evidence,
@@ -40,24 +41,32 @@ WHOLE, STRIPPED = "candidates/whole", "candidates/stripped"
 STRIPPED_SHARE, MOST_STRIPPED = 0.15, 15_000
 CITATIONS_PER_TASK = 20_000
 EVEN_PROMISE = 0.4
+# A citation with fewer features than this keeps the same share of them as one with this many, so
+# that a model which keeps few of a long citation does not keep all of a short one.
+SHORT_CITATION = 64
 
 
 @dataclass
 class Candidates(Method):
     count: int = 128
+    # The most that is kept: features of a training citation, headings that a feature speaks for,
+    # and headings that go with a heading. The ranker learns from what is kept.
+    features: int = 80
+    associations: int = 24
+    companions: int = 32
 
     name = "candidates"
     by_heading = False
 
     def __post_init__(self) -> None:
-        if self.count < 1:
-            raise ValueError("count must be at least 1")
+        if min(self.count, self.features, self.associations, self.companions) < 1:
+            raise ValueError("count, features, associations and companions must be at least 1")
 
     def fit(self, corpus: Corpus, headings: Array) -> Arrays:
-        return _model(corpus, _searchable(corpus))
+        return _model(corpus, _searchable(corpus, self), self)
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
-        return _model(corpus.window(), _shared(corpus))
+        return _model(corpus.window(), _shared(corpus, self), self)
 
     def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
         neighbours = NeighbourIndex(under("index", model)).search(batch.vectors, NEIGHBOURS, batch)
@@ -104,12 +113,12 @@ class Candidates(Method):
         return self._gather(fold, rows, corpus.batch.featurizer.batch(table), corpus)
 
     def _gather(self, fold: int, rows: Array, batch: Batch, corpus: FoldedCorpus) -> Arrays:
-        shared, start = under("model", _shared(corpus)), corpus.window_start
+        shared, start = under("model", _shared(corpus, self)), corpus.window_start
         index = NeighbourIndex(under("index", shared))
         neighbours = index.search_among(
             batch.vectors, NEIGHBOURS, corpus.trains(fold), rows - start
         )
-        labels, statistics = unpack("labels", shared), _fold_statistics(corpus, fold)
+        labels, statistics = unpack("labels", shared), _fold_statistics(corpus, fold, self)
         evidence = gather_evidence(batch, neighbours, shared, statistics, self.count)
         return {
             **decisions(self.assign({}, _as_scores(evidence.pairs)), rows),
@@ -129,30 +138,36 @@ def evidence_in(part: Arrays) -> Evidence:
     return Evidence(unpack("pairs", part), *tables)
 
 
-def _searchable(corpus: Corpus) -> Arrays:
+def _searchable(corpus: Corpus, kept: Candidates) -> Arrays:
     """The model's arrays that no fold changes, and the `occurrences` that its statistics need."""
     vectors = in_pieces(lambda batch: batch.vectors, corpus.batch)
     by_feature = Matrix(vectors.T)
-    model = nest("index", NeighbourIndex.build(vectors, by_feature, corpus.batch).arrays)
+    counts = kept.features * np.minimum(np.diff(vectors.indptr) / SHORT_CITATION, 1)
+    index = NeighbourIndex.build(strongest_features(vectors, counts), corpus.batch)
+    model = nest("index", index.arrays)
     model |= neighbour_indexing(corpus.labels, corpus.batch.mentions)
     return nest("model", model) | nest("where", occurrences(by_feature, corpus.labels))
 
 
-def _shared(corpus: FoldedCorpus) -> Arrays:
-    return corpus.store.cached("searchable", lambda: _searchable(corpus.window()))
+def _shared(corpus: FoldedCorpus, kept: Candidates) -> Arrays:
+    return corpus.store.cached("searchable", lambda: _searchable(corpus.window(), kept))
 
 
-def _model(corpus: Corpus, searchable: Arrays) -> Arrays:
-    statistics = count_statistics(corpus, under("where", searchable), np.ones(len(corpus), bool))
+def _model(corpus: Corpus, searchable: Arrays, kept: Candidates) -> Arrays:
+    statistics = _statistics(corpus, searchable, np.ones(len(corpus), bool), kept)
     return under("model", searchable) | nest("statistics", statistics)
 
 
-def _fold_statistics(corpus: FoldedCorpus, fold: int) -> Arrays:
+def _fold_statistics(corpus: FoldedCorpus, fold: int, kept: Candidates) -> Arrays:
     def count() -> Arrays:
-        where = under("where", _shared(corpus))
-        return count_statistics(corpus.window(), where, corpus.trains(fold))
+        return _statistics(corpus.window(), _shared(corpus, kept), corpus.trains(fold), kept)
 
     return corpus.store.cached(f"statistics-{fold}", count)
+
+
+def _statistics(corpus: Corpus, searchable: Arrays, is_counted: Array, kept: Candidates) -> Arrays:
+    statistics = count_statistics(corpus, under("where", searchable), is_counted)
+    return pruned_links(statistics, associations=kept.associations, companions=kept.companions)
 
 
 def _as_scores(pairs: Matrix) -> Matrix:

@@ -31,6 +31,7 @@ from metaindex.arrays import (
 from metaindex.methods.base import SharedFoldsMethod
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.plan import Plan, Task
+from metaindex.methods.pruning import pruned_weights
 from metaindex.methods.ranker.candidates import STRIPPED, WHOLE
 from metaindex.methods.ranker.svm_solver import LANES, train_headings
 from metaindex.text.bags import MOST_FEATURES
@@ -66,8 +67,8 @@ class Examples(NamedTuple):
 class Svm(SharedFoldsMethod):
     penalty: float = 0.5
     passes: int = 4
-    # Smaller weights are dropped from the model.
-    least_weight: float = 0.04
+    # Smaller weights are dropped, before the ranker learns from the rest.
+    least_weight: float = 0.1
 
     name = "svm"
     inputs = ("candidates",)
@@ -86,7 +87,7 @@ class Svm(SharedFoldsMethod):
 
     def fitting_costs(self, plan: Plan) -> Array:
         """Refitting only copies weights, so a block is cut by about how many it will hold."""
-        weights = np.minimum(125 * plan.positives[plan.headings] ** 0.78, MOST_FEATURES)
+        weights = np.minimum(40 * plan.positives[plan.headings] ** 0.78, MOST_FEATURES)
         return 2e-7 * weights
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
@@ -118,6 +119,10 @@ class Svm(SharedFoldsMethod):
     def group(self, repeat: int) -> str:
         return BLOCKS
 
+    def _least_weight(self, citations: int) -> float:
+        """A small corpus gives smaller weights, and few enough to keep more of them."""
+        return self.least_weight * float(np.interp(citations, (5_000, 50_000), (0.4, 1)))
+
     def _train(self, headings: Array, corpus: FoldedCorpus) -> Arrays:
         stacked = corpus.store.stacked("svm-examples", _example_pieces(corpus))
         examples = _examples_of(headings, stacked, corpus)
@@ -127,10 +132,11 @@ class Svm(SharedFoldsMethod):
             vectors["indptr"], vectors["indices"], vectors["data"], width,
             examples.flags.indptr, examples.flags.indices, signs, _lanes_off(examples, corpus),
             examples.folds, headings.astype(np.int64) + corpus.seed,
-            float(self.penalty), self.passes, float(self.least_weight),
+            float(self.penalty), self.passes, self._least_weight(len(corpus)),
         )  # fmt: skip
         stored = csr(weights, columns, bounds, width + 1)
         stored.sort_indices()
+        stored = pruned_weights(stored, stored.indices == width, 0)
         # Rounded as they are stored, so that these decisions agree with `held_out_scores`.
         margins = margins.astype(np.float16).astype(np.float32)
         is_candidate = examples.have(CANDIDATE)

@@ -20,6 +20,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from metaindex.arrays import Arrays
 from metaindex.formats.io.bundle import read_bundle
 from metaindex.methods.corpus import Store
+from metaindex.model.compact.redundancy import packed
 from metaindex.model.file import MODEL_GROUPS
 from metaindex.model.training import Job
 from metaindex.pipeline.runs import Run
@@ -91,7 +92,10 @@ class SparkRunner:
 
             def work(number: int, store: Store) -> Iterable[pa.RecordBatch]:
                 at = order[number]
-                return () if number in done else shards.cut(at, jobs[at].run(store))
+                if number in done:
+                    return ()
+                result, is_stored = jobs[at].run(store), jobs[at].group.startswith(MODEL_GROUPS)
+                return shards.cut(at, packed(result) if is_stored else result)
 
             with self._run.timed(title), spark_step(title, len(jobs)):
                 results = self._tasks(len(jobs), work, shards.SCHEMA)
