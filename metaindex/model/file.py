@@ -107,17 +107,16 @@ def read_model(path: Path, verify: bool = True) -> ModelFile:
 
 
 def packed_digest(path: Path) -> bytes | None:
-    """Stands for all that a packed file holds, once that is checked. None for any other file."""
+    """Stands for all that a packed file holds; None for any other. Either is checked whole."""
     with _reading(path):
-        if LAYOUT not in open_bundle(path):
+        if LAYOUT not in (content := open_bundle(path, verify=True)):
             return None
         # The layout names each array by a digest of its own.
-        content = open_bundle(path, verify=True)
         return hashlib.sha256(content[MANIFEST].tobytes() + content[LAYOUT].tobytes()).digest()
 
 
 def _manifest_bytes(model: ModelFile) -> NDArray[np.uint8]:
-    content = json.dumps(model.manifest | {"format": FORMAT_VERSION}).encode()
+    content = json.dumps({"format": FORMAT_VERSION} | model.manifest).encode()
     return np.frombuffer(content, np.uint8)
 
 

@@ -35,7 +35,7 @@ def open_cached(key: bytes, write: Callable[[Path], None]) -> tuple[Indexer, Pat
 def open_file(file: Path) -> tuple[Indexer, Path]:
     """A model file, and the file that other processes should open for it."""
     if (key := packed_digest(file)) is None:
-        return Indexer.load(file), file.absolute()
+        return Indexer.load(file, verify=False), file.absolute()
 
     def unpack(path: Path) -> None:
         with step(f"Unpacking {file.name}, once"):
