@@ -33,6 +33,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(site)
+    page = Path("metaindex/serve/page")
+    assert {f.name for f in (site / page).iterdir()} == {f.name for f in (ROOT / page).iterdir()}
     # Numba takes these only if they were compiled from the same source.
     for kernel in ROOT.glob("metaindex/**/__pycache__/*.nb[ic]"):
         (folder := site / kernel.parent.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)

@@ -31,9 +31,10 @@ spark.hadoop.fs.s3a.aws.credentials.provider org.apache.hadoop.fs.s3a.SimpleAWSC
 
 
 class Standalone(Cluster):
-    def start(self, weed):
+    def start(self, weed, with_spark=True):
         self._start_s3(weed)
-        self._start_spark()
+        if with_spark:
+            self._start_spark()
         wait_for(self._make_bucket, "S3")
 
     def upload(self, file, key):

@@ -99,6 +99,18 @@ def test_a_dropped_export_is_worked_through_on_a_narrow_screen(ann, served, tmp_
     assert [entry.verdict for entry in review.entries[:2]] == ["rejected", "accepted"]
 
 
+def test_a_file_that_is_refused_can_be_read_with_options(ann, tmp_path):
+    (file := tmp_path / "mine.csv").write_bytes("Headline,Shelf\nRats of Zürich,4".encode("cp1252"))
+    ann.drop(file)
+    ann.until("document.querySelector('#alerts .error')?.innerText.includes('mine.csv')")
+    ann.click("#reading-options summary")
+    for name, typed in {"encoding": "cp1252", "title": "Headline"}.items():
+        ann.click(f"[name={name}]")
+        ann.press(typed)
+    ann.drop(file)
+    ann.until_texts("#title", ["Rats of Zürich"])
+
+
 def test_another_reviewers_change_is_shown_and_not_overwritten(ann, client, served):
     ann.click("#take-new")
     ann.give_name()

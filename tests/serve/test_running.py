@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,24 +10,34 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count, cycle
+from pathlib import Path
 
 import httpx
 import pytest
 
 from metaindex.errors import InputError
+from metaindex.model import built_in
 from metaindex.model.file import ModelFile
 from metaindex.serve import service as serving
 from metaindex.serve.server import listening
+from metaindex.workspace import storage
 from metaindex.workspace.reviews.places import saved_reviews
+from metaindex.workspace.s3 import HADOOP_VARIABLES
 from tests import tiny
-from tests.serve.running import KUZEL, TEXT, client_of, indexer, ok, promote, save
+from tests.cluster.standalone import BUCKET, Standalone
+from tests.serve.running import KUZEL, TEXT, client_of, indexer, ok, promote, refusal, save
+
+WEED = os.environ.get("METAINDEX_TEST_WEED") or shutil.which("weed")
 
 
 @contextmanager
-def started(*arguments):
+def started(*arguments, **variables):
     """With no Java to be found."""
     command = [sys.executable, "-m", "metaindex", "serve", "--port=0", *map(str, arguments)]
-    environment = os.environ | {"PATH": "", "JAVA_HOME": "/absent"}
+    environment = {
+        name: value for name, value in os.environ.items() if name not in HADOOP_VARIABLES
+    }
+    environment |= {"PATH": "", "JAVA_HOME": "/absent", **variables}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, env=environment, **options) as process:
         try:
@@ -73,6 +84,35 @@ def test_a_kill_loses_no_confirmed_save_and_a_stop_hands_over_the_last(served, t
         process.terminate()
         assert process.wait(30) == 0 and process.stdout.read() == ""
     assert [each.id for each in saved_reviews(served) if each.is_finished] == [id]
+
+
+@pytest.mark.skipif(not WEED, reason="no S3 server; see .ci/cluster")
+def test_a_workspace_on_s3_is_served_and_gets_its_reviews(served):
+    folder = storage.local_path(served.uri)
+    with pytest.MonkeyPatch.context() as patch, Standalone() as cluster:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        cluster.start(WEED, with_spark=False)
+        for file in filter(Path.is_file, folder.rglob("*")):
+            cluster.upload(file, f"work/{file.relative_to(folder)}")
+        settings = {"METAINDEX_SPARK_CONF": cluster.driver_variables["METAINDEX_SPARK_CONF"]}
+        with started("-w", f"s3a://{BUCKET}/work", **settings) as (process, client):
+            id = ok(client.post("/api/batches/new", json={}))["first"]
+            ok(save(client, id, 0, {"ui": KUZEL, "verdict": "accepted"}, is_finished=True))
+            process.terminate()
+            assert process.wait(60) == 0, process.stdout.read()
+        (key,) = cluster.keys("work/reviews")
+        (copy := folder / "reviews").mkdir()
+        (copy / Path(key).name).write_bytes(cluster.s3.open_input_stream(key).read())
+    assert [review.indexed().heading_uis for review in saved_reviews(served)] == [[KUZEL]]
+
+
+def test_with_no_model_named_the_built_in_one_is_served(served, monkeypatch, tmp_path):
+    monkeypatch.setattr(built_in, "FILE", tiny.write_file(tmp_path / "built-in", indexer()))
+    with client_of(serving.Service()) as client:
+        assert ok(client.get("/api/session"))["model"] == indexer().manifest["id"]
+        ok(client.post("/api/batches/text", json={"text": TEXT}))
+        assert "-w" in refusal(client.post("/api/batches/new", json={}), 400)
+    assert (tmp_path / "data/metaindex/reviews.sqlite").is_file()
 
 
 def test_a_promoted_model_is_picked_up_with_no_failed_request(served, service, monkeypatch):

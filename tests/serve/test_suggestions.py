@@ -8,10 +8,24 @@ from annif_client import AnnifClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from metaindex.formats.results.outputs import FORMATS
+from metaindex.methods.imported import index_predictions
 from metaindex.serve import limits
 from metaindex.serve.routes.answers import FILE_KINDS
+from metaindex.serve.service import Service
+from tests import tiny
 from tests.complete import records
-from tests.serve.running import AWAITING, INDEXED, KUZEL, TEXT, ok, refusal
+from tests.model.test_reasons import every_heading, with_row
+from tests.serve.running import (
+    AWAITING,
+    INDEXED,
+    KUZEL,
+    QUORBLE,
+    TEXT,
+    client_of,
+    indexer,
+    ok,
+    refusal,
+)
 from tests.workspaces import command
 
 NBIB = records.as_nbib(INDEXED[:6]).encode()
@@ -78,6 +92,20 @@ def test_a_table_is_read_as_told_and_gets_its_column(client):
     sent = client.post("/api/suggest/file", data=options, files=files)
     assert sent.text.startswith("Headline;Shelf;Suggested MeSH") and "Kuzel Syndrome" in sent.text
     assert sent.headers["content-disposition"].endswith("''my%20%C3%BC-mesh.csv")
+
+
+def test_imported_predictions_come_with_the_file(tmp_path):
+    arrays = index_predictions([], indexer().vocabulary)[0] | every_heading(indexer())[0]
+    recipe = {"name": "mti", "kind": "import", "options": {"fallback": "ranker"}}
+    importing = with_row(indexer(), QUORBLE, [recipe], {"mti": [arrays]}, method="mti")
+    with client_of(Service(None, str(tiny.write_file(tmp_path / "model", importing)))) as client:
+        listed = f"pmid,heading\n{INDEXED[1].pmid},Quorble Fever\n"
+        sent, misnamed = (
+            client.post("/api/suggest/file", files={"file": NBIB, "imports": (name, listed)})
+            for name in ("mti.csv", "other.csv")
+        )
+    assert [QUORBLE in line for line in sent.iter_lines()] == [at == 1 for at in range(6)]
+    assert "named 'other'" in refusal(misnamed, 400)
 
 
 @pytest.mark.parametrize(

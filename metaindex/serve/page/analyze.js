@@ -59,7 +59,8 @@ function grid({ headings, articles }) {
   const mark = (heading, at) => {
     if (!heading.articles.includes(at)) return element("td");
     const [sign, meaning] = heading.major.includes(at) ? ["★", "major topic"] : ["●", "has it"];
-    return element("td", { class: articles[at].source }, element("span", { role: "img", "aria-label": meaning }, sign));
+    const { source } = articles[at];
+    return element("td", { class: source }, element("span", { role: "img", "aria-label": `${meaning}, ${source}` }, sign));
   };
   const row = (heading) => element(
     "tr",

@@ -43,6 +43,11 @@ export async function call(path, body, method = body ? "POST" : "GET") {
 export function upload(path, file) {
   const form = new FormData();
   form.append("file", file);
+  for (const [name, value] of new FormData($("#reading-options form"))) {
+    if (!value.trim()) continue;
+    if (name === "title" || name === "abstract") form.append("column", `${name}=${value}`);
+    else form.append(name, value.trim());
+  }
   return call(path, form);
 }
 

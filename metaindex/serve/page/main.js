@@ -17,6 +17,7 @@ async function route() {
   };
   if (view === "review") return showReview(place.get("batch"), place.get("id"), reveal);
   reveal();
+  $(`#${view} .place-for-options`).append($("#reading-options"));
   document.title = `${$(`#${view} h1`).textContent} · metaindex`;
   $(`#${view} h1`).focus();
 }
