@@ -1,9 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.released import unpack
+from tests.report.browser import open_page
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -21,6 +23,14 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data in ../shared/data is absent")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the path")
+    with open_page(chromium) as page:
+        yield page
 
 
 @pytest.fixture

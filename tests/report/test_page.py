@@ -1,5 +1,4 @@
 import json
-import shutil
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -16,17 +15,8 @@ from metaindex.report.page import render
 from metaindex.workspace.tables import RUNS
 from metaindex.workspace.workspace import Workspace
 from tests import corpus, invented, tiny
-from tests.report.browser import open_page
 
 HOSTILE = '</script><img src=x onerror="document.title=1"> & <b>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the path")
-    with open_page(chromium) as page:
-        yield page
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The page in a real browser, driven by the keys that an indexer would press."""
 
 import json
-import shutil
 
 import pytest
 
@@ -9,20 +8,11 @@ from metaindex.errors import WorkspaceError
 from metaindex.formats.citations.inputs import read_files
 from metaindex.workspace.reviews.places import saved_reviews
 from tests.complete import records
-from tests.report.browser import open_page
 from tests.serve.browsing import Reviewer
 from tests.serve.running import AWAITING, INDEXED, KUZEL, RATS, TEXT, ok, save
 from tests.workspaces import command
 
 SELECTED = "#entries [aria-selected=true]"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on the path")
-    with open_page(chromium) as page:
-        yield page
 
 
 @pytest.fixture
