@@ -78,6 +78,14 @@ def invented_citations(count, seed=0, first_pmid=1):
     return citations
 
 
+@cache
+def rat_studies(topic, seed):
+    """A dozen that have this topic alone."""
+    citations = invented_citations(1_500, seed, first_pmid=10_000 * seed)
+    wanted = [topic_ui(topic), check_tags.ANIMALS, RATS]
+    return [citation for citation in citations if citation.heading_uis[:3] == wanted][:12]
+
+
 def table_of(citations):
     return pa.Table.from_batches([to_batch(citations)])
 

@@ -16,12 +16,13 @@ from metaindex.formats.citations.record import Citation
 from metaindex.mesh.vocabulary import Vocabulary
 from tests import corpus, invented, tiny
 
-# Each one's tree number, and how many of 10,000 training citations have it.
+# Each one's tree numbers, and how many of 10,000 training citations have it.
 HEADINGS = {
     "Lung Diseases": ("C08.381", 300),
-    "Wheeze": ("C08.381.100", 50),
-    "Wheeze, Nocturnal": ("C08.381.100.200", 5),
-    "Wheeze and Cough": ("C08.381.100.300", 5),
+    "Allergies": ("C20.543", 200),
+    "Wheeze": ("C08.381.100 C20.543.100", 50),
+    "Wheeze, Nocturnal": ("C08.381.100.200 C20.543.100.200", 5),
+    "Wheeze and Cough": ("C08.381.100.300 C20.543.100.300", 5),
     "Puffamol": ("D02.100", 20),
     "Inhalex": ("D02.200", 20),
     "Oddazine": ("D09.900", 1),
@@ -34,7 +35,10 @@ class Model:
     """What `analyze` reads of a model, for seeds that have their own headings."""
 
     def __init__(self):
-        rows = [(f"D8{n:05}", name, [], [at]) for n, (name, (at, _)) in enumerate(HEADINGS.items())]
+        rows = [
+            (f"D8{n:05}", name, [], at.split())
+            for n, (name, (at, _)) in enumerate(HEADINGS.items())
+        ]
         self.vocabulary = Vocabulary.from_records(corpus.mesh_records(rows))
         self.headings, self.manifest = np.arange(len(rows)), {"citations": 10_000}
         self.mapping = pa.table({"positives": [uses for _, uses in HEADINGS.values()]})
@@ -86,6 +90,11 @@ def test_the_strategy_joins_concepts_and_owns_up_to_the_strays(result):
     assert strategy["found"] == list(range(9))
     lacking = {m["article"]: [lines[at] for at in m["lacks"]] for m in strategy["missed"]}
     assert lacking == {9: ["Puffamol/ or Inhalex/"], 10: ["exp Wheeze/"]}
+
+
+def test_two_headings_above_the_same_one_are_not_two_concepts():
+    seeds = [*(seed(n, "Wheeze") for n in range(4)), seed(4, "Lung Diseases")]
+    assert analyze(seeds, Model())["strategy"]["pubmed"] == '"Lung Diseases"[Mesh]'
 
 
 def test_seeds_with_only_a_commonplace_heading_get_no_strategy():

@@ -73,12 +73,17 @@ def _best_concept(coverage: Coverage, is_free: Array, wanted: Array, is_first: b
 
 
 def _says_the_same(coverage: Coverage, concept: list[int]) -> Array:
-    """Headings of the concept's own categories. A drug is also indexed under its action."""
+    """Headings of the concept's own categories, or that find most seeds by the same narrower one.
+
+    A drug is also indexed under its action.
+    """
     starts = _starts(coverage, concept, CATEGORY)
     if any(start.startswith(DRUGS) for start in starts):
         starts += (DRUGS,) if DRUG_ACTIONS in starts else (DRUG_ACTIONS,)
     same = _under(coverage, starts)
-    same[concept] = True
+    below = np.concatenate([concept, *map(coverage.narrower, concept)]).astype(int)
+    main = below[coverage.exploded[:, below].mean(axis=0) >= LEAST_LEAD]
+    same[[*concept, *coverage.lineage[main].indices]] = True
     return same
 
 

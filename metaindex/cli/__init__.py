@@ -20,6 +20,7 @@ from metaindex.cli import (
     models,
     nightly,
     report,
+    reviews,
     search,
     serve,
     suggest,
@@ -40,6 +41,7 @@ app = typer.Typer(
 for commands in (demo, download, ingest, train, evaluate, nightly, suggest, analyze, serve, report):
     app.add_typer(commands.app)
 app.add_typer(models.app, name="models")
+app.add_typer(reviews.app, name="reviews")
 app.add_typer(search.app, name="search")
 
 

@@ -30,12 +30,13 @@ def nightly(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Ingest the unseen update files, then score what is new or changed.
+    """Ingest the unseen update files, take finished reviews, and score what is new or changed.
 
     Exit codes: 0 done; 1 failed; 3 done, but files are missing; 4 done, but a file was refused;
     75 another run is writing.
     """
     from metaindex.pipeline import nightly as job
+    from metaindex.report.summaries import print_acceptance
     from metaindex.workspace.workspace import Workspace
 
     night = job.nightly(
@@ -43,6 +44,8 @@ def nightly(
     )
     said = f"{describe(night.ingest)}\n{describe_scoring(night.scoring)}"
     print(json.dumps(asdict(night)) if as_json else said)
+    if not as_json:
+        print_acceptance(night.reviews.acceptance)
     for refusal in night.ingest.refused:
         print(f"metaindex: refused {refusal}", file=sys.stderr)
     for gap in night.missing:

@@ -40,6 +40,7 @@ from metaindex.model.file import (
     read_model,
 )
 from metaindex.model.predictions import Predictions
+from metaindex.model.rejections import REJECTIONS, Rejections
 from metaindex.model.scope import Scope, is_named, without_guessed_terms
 from metaindex.model.untrained import Blocked, NewTerms
 from metaindex.text.batch import Batch, Featurizer
@@ -178,6 +179,11 @@ class Indexer:
             predictions = without_guessed_terms(predictions, batch, flags)
         predictions = predictions._replace(flags=flags.tolist())
 
+        if self.rejections:
+            overruled = self.rejections.overrule(batch, predictions.scores)
+            batch.notes["overruled"] = keep_entries(predictions.scores, overruled)
+            predictions = predictions.keep(~overruled)
+
         kept, is_implied = self.sieve.sift(predictions.scores)
         if self.completer and CONCEPTS in predictions.parts:
             present = keep_entries(predictions.scores, kept | is_implied)
@@ -239,6 +245,12 @@ class Indexer:
             self.parts[COMPLETE][0], self.parts[RANKER][0], self.featurizer.analyzer.complete,
             is_open, self.method_names.index(BY_CONCEPT),
         )  # fmt: skip
+
+    @cached_property
+    def rejections(self) -> Rejections | None:
+        """What reviewers have kept rejecting, if the model learned from any who did."""
+        stored = self.parts.get(REJECTIONS)
+        return Rejections(stored[0], self.featurizer) if stored else None
 
     @cached_property
     def mapped(self) -> dict[str, Array]:

@@ -1,10 +1,11 @@
-"""The job that a scheduler runs: ingest the unseen update files, then score."""
+"""The job that a scheduler runs: ingest the unseen update files, take reviews, then score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from metaindex.errors import InputError
 from metaindex.pipeline.ingest.job import IngestSummary, ingest_files
+from metaindex.pipeline.reviews import ReviewSummary, take_reviews
 from metaindex.pipeline.runs import job
 from metaindex.pipeline.score.job import ScoreSummary, score
 from metaindex.pipeline.spark.files import InputFile, list_files
@@ -25,6 +26,7 @@ class NightlySummary:
     # Each run of NLM's files that should have come before the newest one loaded.
     missing: list[str]
     exit_code: int
+    reviews: ReviewSummary
 
 
 def nightly(
@@ -48,15 +50,17 @@ def nightly(
         run.inputs.append(folder)
         with run.timed("ingest"):
             loaded = ingest_files(workspace, files)
+        reviews = take_reviews(workspace)
         with run.timed("score"):
             scoring = score(workspace, point=point, imports=imports)
         gaps = missing_files(read_table(workspace, FILES)["nlm_number"].to_pylist())
         run.model = scoring.model
         run.counts = loaded.counts() | scoring.counts() | {"missing_files": sum(gaps.values())}
+        run.counts |= reviews.counts()
         faults = [*loaded.refused, *(() if allow_gaps else (f"missing {gap}" for gap in gaps))]
         run.error = "; ".join(faults) or None
         code = REFUSED_FILES if loaded.refused else MISSING_FILES if faults else 0
-        return NightlySummary(loaded, scoring, list(gaps), code)
+        return NightlySummary(loaded, scoring, list(gaps), code, reviews)
 
 
 def _files_in(folder: str) -> list[InputFile]:

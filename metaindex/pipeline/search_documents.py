@@ -15,6 +15,7 @@ from metaindex.formats.search.documents import ABSTRACTS, TRIALS
 from metaindex.pipeline.ingest.listing import loaded_files
 from metaindex.pipeline.ingest.precedence import ranked
 from metaindex.pipeline.ingest.revisions import revisions_of
+from metaindex.pipeline.reviews import with_reviewed_headings
 from metaindex.pipeline.spark.files import InputFile, Parser, Source, parse_files
 from metaindex.pipeline.spark.session import spark_session
 from metaindex.pipeline.spark.tables import read
@@ -125,7 +126,7 @@ def _stored(workspace: Workspace) -> DataFrame:
         return F.regexp_extract("source_file", NLM_NAME.pattern, group).try_cast("int")
 
     citations = read(workspace, CITATIONS)
-    live = _with_predictions(workspace, citations).select(
+    live = _with_predictions(workspace, with_reviewed_headings(workspace, citations)).select(
         F.col("pmid").alias("id"),
         F.col("abstract").alias("text"),
         F.col("journal").alias("venue"),

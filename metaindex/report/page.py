@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.resources import files
@@ -24,10 +24,12 @@ from metaindex.report.summaries import LEFT_OUT
 from metaindex.workspace.model_tables import FOLD_COUNTS
 from metaindex.workspace.opening import open_model
 from metaindex.workspace.reading import read_table
+from metaindex.workspace.reviews.acceptance import acceptance_in_audits, acceptance_in_reviews
+from metaindex.workspace.reviews.places import saved_reviews
 from metaindex.workspace.tables import RUNS
 from metaindex.workspace.workspace import Workspace
 
-RUNS_SHOWN = 365
+RUNS_SHOWN, JUDGED_SHOWN = 365, 200
 
 
 def write_report(
@@ -39,7 +41,11 @@ def write_report(
     opened = Workspace.open(workspace)
     fold_counts = read_table(opened, FOLD_COUNTS, COLUMNS, indexer.manifest["id"])
     runs = read_table(opened, RUNS, ("job", "started", "error", "model", "counts")).to_pylist()
-    page = render(indexer, evaluation, fold_counts, runs)
+    acceptance = {
+        "By reviewers": acceptance_in_reviews(saved_reviews(opened)),
+        "By later indexing, in audits": acceptance_in_audits(opened),
+    }
+    page = render(indexer, evaluation, fold_counts, runs, acceptance)
     with write_atomically(output) as file:
         file.write(page.encode())
 
@@ -49,6 +55,7 @@ def render(
     evaluation: Evaluation | None,
     fold_counts: pa.Table,
     runs: Sequence[dict[str, Any]] = (),
+    acceptance: Mapping[str, Sequence[dict[str, Any]]] = {},
 ) -> str:
     figures = Figures(indexer, Folds(indexer, fold_counts), evaluation)
     bands, scorings = figures.by_frequency(), charts.drift_rows(list(runs))[-RUNS_SHOWN:]
@@ -74,10 +81,23 @@ def render(
         scorings=scorings,
         audited=[(PART_NAMES[part], f) for part, f in audited_parts(_audit_totals(runs)).items()],
         drift=charts.drift(scorings),
+        acceptance={
+            title: _acceptance(rows, indexer) for title, rows in acceptance.items() if rows
+        },
         style=_asset("report.css"),
         script=script,
         script_digest=base64.b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def _acceptance(rows: Sequence[dict[str, Any]], indexer: Indexer) -> dict[str, Any]:
+    numbers, names = indexer.vocabulary.numbers, indexer.vocabulary.names
+    named = [
+        {"name": names[numbers[row["ui"]]] if row["ui"] in numbers else row["ui"]} | row
+        for row in rows[:JUDGED_SHOWN]
+    ]
+    totals = {name: sum(row[name] for row in rows) for name in ("suggested", "accepted")}
+    return totals | {"headings": len(rows), "rows": named}
 
 
 def _audit_totals(runs: Sequence[dict[str, Any]]) -> Counter[str]:

@@ -57,6 +57,20 @@ def print_training(manifest: dict[str, Any]) -> None:
         say(f"and switch to it with: metaindex models promote {manifest['id']} -w WORKSPACE")
 
 
+def print_acceptance(rows: list[dict[str, Any]]) -> None:
+    """From `acceptance_in_reviews`."""
+    if not rows:
+        return
+    suggested, accepted, added = (
+        sum(r[n] for r in rows) for n in ("suggested", "accepted", "added")
+    )
+    output().print(
+        f"Reviewers accepted {accepted:,} of {suggested:,} suggested headings, and added {added:,}."
+    )
+    rejected = [row for row in rows[:COMMONEST_SHOWN] if row["rejected"]]
+    print_rows("Most often rejected", rejected, ("name", "suggested", "rejected", "acceptance"))
+
+
 def print_evaluation(result: Evaluation, breakdowns: bool = True) -> None:
     say = output().print
     say(f"Model {result['model']}, {result['point']}, on {result['citations']:,} citations.")

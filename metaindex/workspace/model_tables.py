@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from metaindex.formats.citations.record import LABEL_FIELDS
 from metaindex.formats.results.arrow_types import SUBHEADINGS, TERMS
 from metaindex.workspace import tables
 from metaindex.workspace.tables import PMID, SOURCE_FILE, TEXT, TEXTS, TIME, Column, Table
@@ -141,6 +142,32 @@ AUDITS = Table(
         Column("major_topics", OUTCOME, "Likewise, of starred headings"),
         Column("publication_types", OUTCOME, "Likewise, of the types that a text can show"),
         Column("supplementary_concepts", OUTCOME, "Likewise"),
+        Column("accepted", TEXTS, "The predicted UIs that the indexers chose too"),
+    ],
+    properties={"delta.dataSkippingNumIndexedCols": "1"},
+)
+
+REVIEWED_FIELDS = (
+    *tables.TEXT_FIELDS,
+    "date",
+    "heading_uis",
+    "heading_names",
+    *LABEL_FIELDS,
+    "keywords",
+    "section_labels",
+    "language",
+    "year",
+)
+REVIEWS = Table(
+    "reviews",
+    key=["pmid"],
+    columns=[
+        Column("pmid", TEXT, "The PMID or the key in citations; else one made from the text"),
+        *(column for column in tables.CITATIONS.columns if column.name in REVIEWED_FIELDS),
+        Column("rejected", TERMS, "The headings that were suggested and not accepted"),
+        Column("reviewer", TEXT, "Who saved it last"),
+        Column("time", TIME, "When"),
+        Column("model", TEXT, "The model that made the suggestions"),
     ],
     properties={"delta.dataSkippingNumIndexedCols": "1"},
 )
@@ -148,5 +175,5 @@ AUDITS = Table(
 TABLES = (
     *(tables.CITATIONS, tables.EARLIER_VERSIONS, tables.REVISIONS, tables.FILES, tables.REJECTS),
     *(tables.DESCRIPTORS, FOLD_COUNTS, MAPPING, MODELS, MODEL_LOG),
-    *(PREDICTIONS, SCORINGS, AUDITS, tables.RUNS),
+    *(PREDICTIONS, SCORINGS, AUDITS, REVIEWS, tables.RUNS),
 )

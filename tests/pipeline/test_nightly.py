@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 
 import pytest
 from deltalake import DeltaTable
@@ -12,6 +13,7 @@ from metaindex.workspace import storage
 from metaindex.workspace.model_store import open_stored
 from metaindex.workspace.model_tables import AUDITS, MAPPING, PREDICTIONS, SCORINGS, TABLES
 from metaindex.workspace.nlm_files import missing_files, nlm_number
+from metaindex.workspace.reviews.acceptance import acceptance_in_audits
 from metaindex.workspace.tables import CITATIONS, FILES, REJECTS, RUNS
 from tests.invented import write_pubmed
 from tests.workspaces import (
@@ -60,6 +62,9 @@ def test_arriving_indexing_judges_the_predictions_that_were_stored(scored, night
     wanted = {"audited": 15} | {f"audit_{name}": len(pairs) for name, pairs in counts.items()}
     assert result["scoring"]["audit"] == wanted
     assert {(r["pmid"], ui) for r in rows(workspace, AUDITS) for ui in r["predicted"]} == stored
+    for name, pairs in (("accepted", counts["tp"]), ("rejected", counts["fp"])):
+        by_heading = Counter({row["ui"]: row[name] for row in acceptance_in_audits(workspace)})
+        assert by_heading == Counter(ui for _, ui in pairs)
 
 
 def test_runs_has_the_nights_counts_timings_and_drift(night):

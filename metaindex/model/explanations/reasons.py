@@ -155,6 +155,8 @@ def _left_out(indexer: Indexer, batch: Batch, heading: int, point: str) -> str |
         return "It is outside the branches that were asked for."
     no_sieve = Sieve(Controls(threshold=controls.threshold), indexer.vocabulary)
     unsifted = indexer.with_sieve(no_sieve).select(batch, point)
+    if indexer.rejections and heading in batch.notes["overruled"].indices:
+        return "Reviewers have kept rejecting it for citations like this one."
     if heading in unsifted.scores.indices:
         is_implied = indexer.sieve.sift(unsifted.scores)[1][unsifted.scores.indices == heading]
         return "A more specific heading is assigned." if is_implied else "It falls past the limit."

@@ -60,10 +60,8 @@ def audit(
     rows = (
         indexed.join(stored, "pmid", "left")
         .withColumns({"gold": gold, "p": sql.expr("coalesce(p, array())")})
-        .selectExpr(
-            "*",
-            "bigint(size(filter(p, h -> arrays_overlap(gold, array(h.ui, lower(h.name)))))) AS tp",
-        )
+        .selectExpr("*", "filter(p, h -> arrays_overlap(gold, array(h.ui, lower(h.name)))) AS hits")
+        .selectExpr("*", "bigint(size(hits)) AS tp")
         .select(
             "citations_version",
             "pmid",
@@ -74,6 +72,7 @@ def audit(
             sql.expr("size(p) - tp AS fp"),
             sql.expr("size(gold) - tp AS fn"),
             *(_outcome(*NAMED[part]).alias(part) for part in PARTS),
+            sql.array_sort("hits.ui").alias("accepted"),
         )
     )
     append(workspace, AUDITS, rows.repartition(1))

@@ -10,13 +10,18 @@ import pyarrow as pa
 from pyspark.sql import functions as sql
 
 from metaindex.errors import InputError
+from metaindex.formats.citations.record import HUMAN
 from metaindex.formats.io.bundle import bundle_bytes, table_bytes
 from metaindex.formats.io.streams import local_files
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.model.adjustments import parse_overrides, pinned_headings
+from metaindex.model.compact.redundancy import restored
+from metaindex.model.file import FEATURIZER, model_group
 from metaindex.model.identity import model_id
 from metaindex.model.inputs import import_paths, listed_headings, read_imports
+from metaindex.model.rejections import REJECTIONS
 from metaindex.model.training import Trained, train_model
+from metaindex.pipeline import reviews
 from metaindex.pipeline.ingest.descriptors import load_mesh
 from metaindex.pipeline.models import record_event
 from metaindex.pipeline.runs import Run, job
@@ -28,8 +33,9 @@ from metaindex.pipeline.train.split import split_by_date, with_automatic
 from metaindex.progress import note, step
 from metaindex.selection.settings import Settings
 from metaindex.text.analyzer import Analyzer
+from metaindex.text.batch import Featurizer
 from metaindex.workspace.model_store import model_log, overrides_file
-from metaindex.workspace.model_tables import MAPPING, MODELS
+from metaindex.workspace.model_tables import MAPPING, MODELS, REVIEWS
 from metaindex.workspace.tables import CITATIONS
 from metaindex.workspace.workspace import OVERRIDES, TRAINING, Workspace
 
@@ -58,9 +64,14 @@ def _train(
     workspace: Workspace, run: Run, settings: Settings, headings: str, imports: Sequence[str]
 ) -> dict[str, Any]:
     version = workspace.version(CITATIONS)
+    run.counts |= reviews.take_reviews(workspace).counts()
     with run.timed("Reading the workspace"), step("Reading the workspace"):
-        citations = read(workspace, CITATIONS, version)
-        split = split_by_date(citations, settings.indexing, settings.holdout)
+        citations, reviewed = read(workspace, CITATIONS, version), None
+        if HUMAN in settings.indexing and workspace.has(REVIEWS):
+            reviewed = reviews.reviewed_citations(workspace)
+            citations = reviews.without_reviewed(citations, reviewed)
+            run.inputs.append(f"{REVIEWS.name}@{workspace.version(REVIEWS)}")
+        split = split_by_date(citations, settings.indexing, settings.holdout, reviewed)
         records, year = load_mesh(workspace, split.training)
         vocabulary = Vocabulary.from_records(records)
         if (most := settings.automatic_citations) and vocabulary.is_new.any():
@@ -71,6 +82,8 @@ def _train(
     inputs = [split.fingerprint.encode(), table_bytes(records.combine_chunks())]
     inputs += [b"all" if listed is None else listed, *map(str.encode, imported)]
     inputs += [bundle_bytes(pinned)] if pinned else []
+    verdicts = None if reviewed is None else reviews.read_verdicts(workspace)
+    inputs += [repr(verdicts["rejected"].to_pylist()).encode()] if verdicts else []
     run.model = model = model_id(settings, inputs + [bundle_bytes(a) for a in imported.values()])
     run.inputs += [f"{CITATIONS.name}@{version}", *imports]
     run.counts |= {"citations": split.trained, "held_out": split.held_out}
@@ -90,6 +103,10 @@ def _train(
             loading.result()
         trained = train_model(runner, settings, analyzer, listed, imported, pinned, split.automatic)
         with run.timed("Storing the model"), step("Storing the model"):
+            if verdicts:
+                featurizer = Featurizer.load(restored(runner.fetch(model_group(FEATURIZER))[0]))
+                if rejections := reviews.rejections_for(featurizer, verdicts):
+                    runner.put(model_group(REJECTIONS), rejections)
             _store(workspace, model, trained, runner)
     except InputError:
         # It would fail the same way again, so there is nothing to resume.

@@ -45,14 +45,21 @@ def is_labelled() -> Column:
     return (sql.size("heading_names") > 0) & sql.upper("status").isin(*INDEXED_STATUSES)
 
 
-def split_by_date(citations: DataFrame, indexing: Sequence[str], holdout: float) -> Split:
-    """Keeps the newest `holdout` share out. Undated citations count as the oldest, by PMID."""
+def split_by_date(
+    citations: DataFrame, indexing: Sequence[str], holdout: float, reviewed: DataFrame | None = None
+) -> Split:
+    """Keeps the newest `holdout` share out. Undated citations count as the oldest, by PMID.
+
+    `reviewed` citations are the newest of all, and yet are never held out.
+    """
     usable = citations.where(is_labelled() & sql.col("indexing_method").isin(*indexing))
     training, held_out = usable, 0
     if holdout:
         by_day = _count_by_day(usable)
         held_out = int(holdout * sum(count for _, count in by_day) + 0.5)
         training = usable.where(_is_before_newest(usable, by_day, held_out))
+    if reviewed is not None:
+        training = training.unionByName(reviewed.where(is_labelled()), allowMissingColumns=True)
     trained, fingerprint = _digest(training)
     left_out = _left_out(citations, indexing) | ({"held out": held_out} if held_out else {})
     reasons = (f"{n:,} {WHY_LEFT_OUT.get(k, f'with {k} indexing')}" for k, n in left_out.items())
