@@ -13,9 +13,9 @@ Arrays = dict[str, Array]
 Matrix: TypeAlias = sparse.csr_array
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], fastmath: bool = False) -> Any:
     """Compiles with Numba, keeping the machine code wherever there is a writable place."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:

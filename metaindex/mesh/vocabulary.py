@@ -53,17 +53,18 @@ class Vocabulary:
         return found | {name.lower(): number for number, name in enumerate(self.names)}
 
     @cached_property
-    def _introduced(self) -> np.ndarray:
+    def introduced(self) -> np.ndarray:
+        """The year that each heading entered MeSH, or 0 where the file does not say."""
         return np.asarray(pc.fill_null(self.descriptors["introduced"], 0))
 
     @cached_property
     def is_new(self) -> np.ndarray:
         """Whether each heading entered MeSH after NLM's people gave way to its machine."""
-        return self._introduced > LAST_COMPLETED_BY_PEOPLE.year
+        return self.introduced > LAST_COMPLETED_BY_PEOPLE.year
 
     def predates(self, years: np.ndarray, headings: np.ndarray | int) -> np.ndarray:
         """Whether each year, 0 if unknown, is before its heading entered MeSH."""
-        return (years > 0) & (years < self._introduced[headings])
+        return (years > 0) & (years < self.introduced[headings])
 
     def find(self, heading: str) -> int | None:
         """The number of a UI, a name or an entry term. Old names live on as entry terms."""

@@ -15,13 +15,18 @@ from metaindex.arrays import (
     from_entries,
     keep_columns,
     keep_entries,
+    nest,
     row_numbers,
+    under,
 )
+from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.corpus import Corpus, FoldedCorpus
-from metaindex.methods.plan import Plan, Task
+from metaindex.methods.plan import Plan, Task, slice_of
 from metaindex.text.batch import Batch
 
 ROWS_AT_ONCE = 50_000
+# A score below this, and below its cut-off, is no evidence.
+LEAST_EVIDENCE = 0.02
 DECISIONS = ("rows", "headings")
 
 
@@ -38,6 +43,12 @@ class Method(ABC):
     by_heading: bool = True
     # True where its inputs must cover all headings, whichever of them it is asked for.
     reads_all_headings: bool = False
+    # True where its scores are probabilities, and its model has each operating point's cut-offs.
+    has_points: bool = False
+    # True where selection may also test it on a whole group of headings at once.
+    is_pooled: bool = False
+    # Set where the ranker takes its scores as evidence, so that cross-validation keeps them.
+    is_evidence: bool = False
 
     @abstractmethod
     def fit(self, corpus: Corpus, headings: Array) -> Arrays:
@@ -50,6 +61,14 @@ class Method(ABC):
     def explain(self, model: Arrays, batch: Batch, heading: int) -> list[str]:
         """Lines of evidence for a batch of one citation, which has just been scored."""
         return []
+
+    def scope(self, vocabulary: Vocabulary, headings: Array) -> Array:
+        """Those of the headings that it is to be tried on."""
+        return headings
+
+    def covers(self, model: Arrays, batch: Batch) -> Array:
+        """A mask of the citations that it has an opinion of."""
+        return np.ones(len(batch), bool)
 
     def cutoffs(self, model: Arrays, headings: Array) -> Array | float:
         return self.cutoff
@@ -84,6 +103,19 @@ class Method(ABC):
         """What each citation was assigned while held out. `earlier` has the same for `inputs`."""
         return joined(corpus.store.results(self.group(repeat)), headings, corpus)
 
+    def held_out_evidence(self, corpus: FoldedCorpus, headings: Array) -> tuple[Matrix, Array]:
+        """Each citation's scores while it was held out, and whether it was covered."""
+        parts = [under("evidence", part) for part in corpus.store.results(self.group(0))]
+        scores, rows, columns, covered = (
+            np.concatenate([part[name] for part in parts])
+            for name in ("scores", *DECISIONS, "covered")
+        )
+        is_covered = np.zeros(len(corpus), bool)
+        is_covered[covered] = True
+        return keep_columns(
+            from_entries(scores, rows, columns, corpus.labels.shape), headings
+        ), is_covered
+
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
         """The model that is stored. A method may reuse its cross-validation work here."""
         return self._fit_on(corpus.window(), headings)
@@ -107,9 +139,15 @@ class Method(ABC):
         """Assigns headings to held-out rows, in the form that `held_out` reads."""
         parts = []
         for chunk in chunks(rows, ROWS_AT_ONCE):
-            scores = Matrix(self.score(model, corpus.batch.take(chunk), headings))
-            parts.append(decisions(self.assign(model, keep_columns(scores, headings)), chunk))
-        return together(parts)
+            batch = corpus.batch.take(chunk)
+            batch.assigned = dict.fromkeys(self.inputs, Matrix(batch.shape, dtype=np.float32))
+            scores = keep_columns(Matrix(self.score(model, batch, headings)), headings)
+            parts.append(decisions(self.assign(model, scores), chunk))
+            if self.is_evidence:
+                kept, covered = strong_enough(scores, self.cutoff), chunk[self.covers(model, batch)]
+                own = {"scores": kept.data.astype(np.float32), "covered": covered}
+                parts[-1] |= nest("evidence", decisions(kept, chunk) | own)
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 class Rule(Method):
@@ -124,11 +162,18 @@ class Rule(Method):
         return {}
 
     def tasks(self, plan: Plan) -> list[Task]:
-        return []
+        pieces = plan.slices(ROWS_AT_ONCE) if self.is_evidence else []
+        return [Task(self.group(0), partial(self._try_slice, p, plan.headings)) for p in pieces]
+
+    def _try_slice(self, piece: tuple[int, int], headings: Array, corpus: FoldedCorpus) -> Arrays:
+        rows = slice_of(np.arange(len(corpus)), piece)
+        return self.decide(self.refit(corpus, headings), corpus, rows, headings)
 
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
+        if self.is_evidence and not self.inputs:
+            return super().held_out(corpus, repeat, headings, earlier)
         model = self.refit(corpus, headings)
 
         def decide(rows: Array) -> Arrays:
@@ -151,6 +196,10 @@ def in_pieces(view: Callable[[Batch], Matrix], batch: Batch) -> Matrix:
     """`view(batch)`, with the working memory of one piece of the batch."""
     runs = chunks(np.arange(len(batch)), ROWS_AT_ONCE)
     return sparse.vstack([view(batch.take(rows)) for rows in runs], format="csr")
+
+
+def strong_enough(scores: Matrix, cutoff: float) -> Matrix:
+    return keep_entries(scores, scores.data >= min(LEAST_EVIDENCE, cutoff))
 
 
 def decisions(assigned: Matrix, rows: Array) -> Arrays:

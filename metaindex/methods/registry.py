@@ -8,7 +8,7 @@ import numpy as np
 
 from metaindex.arrays import Array
 from metaindex.errors import SetupError
-from metaindex.methods.base import Method
+from metaindex.methods.base import Method, Rule
 from metaindex.methods.imported import Imported
 from metaindex.methods.voting import Vote
 
@@ -26,6 +26,7 @@ BUILT_IN = {
     "candidates": "ranker.candidates:Candidates",
     "svm": "ranker.svm:Svm",
     "ranker": "ranker.method:Ranker",
+    "subjects": "ranker.subjects:Subjects",
     "ranker-strict": "ranker.cutoffs:StrictRanker",
     "ranker-lenient": "ranker.cutoffs:LenientRanker",
 }
@@ -52,6 +53,12 @@ def method_class(name: str) -> type[Method]:
     return found
 
 
+def can_be_evidence(name: str) -> bool:
+    """Only a method that stands alone, with the usual tasks, keeps its held-out scores."""
+    kind = method_class(name)
+    return not kind.inputs and kind.tasks in (Method.tasks, Rule.tasks)
+
+
 def build_methods(recipes: Sequence[Recipe]) -> Methods:
     """Recipes come in running order: a method's inputs are before it."""
     methods: Methods = {}
@@ -59,6 +66,10 @@ def build_methods(recipes: Sequence[Recipe]) -> Methods:
         name, options = recipe["name"], recipe["options"]
         if recipe["kind"] == "vote":
             methods[name] = Vote(options["needed"], tuple(options["voters"]))
+        elif recipe["kind"] == "informed":
+            from metaindex.methods.ranker.informed import Informed
+
+            methods[name] = Informed(methods[options["source"]])
         elif recipe["kind"] == "import":
             methods[name] = Imported(name, options["fallback"])
         else:

@@ -1,5 +1,7 @@
 """What counting alone can learn from indexed citations."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from metaindex.arrays import (
@@ -7,19 +9,25 @@ from metaindex.arrays import (
     Arrays,
     Matrix,
     chunks,
+    keep_entries,
     kernel,
+    nest,
     pack,
     pattern,
     row_numbers,
+    under,
+    unpack,
     with_data,
 )
 from metaindex.mesh.tree import Tree
-from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.base import ROWS_AT_ONCE
 from metaindex.methods.corpus import Corpus
 from metaindex.methods.kernels.heaps import empty_heaps, heaps_matrix, replace_lowest
+from metaindex.methods.ranker import fit, wording
+from metaindex.methods.ranker.eras import count_eras, may_be_too_early
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.text import mentions
+from metaindex.text.analyzer import YEAR
 
 HEADINGS_PER_FEATURE = 24
 COMPANIONS = 48
@@ -39,19 +47,36 @@ def mention_strengths(found: Matrix) -> Matrix:
     return with_data(found, np.select(cases, [IN_TITLE, REPEATED, ONCE], INDIRECT))
 
 
-def occurrences(by_feature: Matrix, labels: Matrix) -> Arrays:
-    """The citations that have each feature, and each heading. All folds share them."""
-    lists = {"features": by_feature, "headings": Matrix(labels.T)}
-    return {f"{n}.{p}": getattr(m, p) for n, m in lists.items() for p in ("indptr", "indices")}
+def occurrences(by_feature: Matrix, corpus: Corpus) -> Arrays:
+    """What all folds share: the citations that have each feature and each heading, and the tree."""
+    lists = {"features": by_feature, "headings": Matrix(corpus.labels.T)}
+    arrays = {f"{n}.{p}": getattr(m, p) for n, m in lists.items() for p in ("indptr", "indices")}
+    tree, space = Tree(corpus.vocabulary), fit.stem_space(corpus.batch, corpus.seed)
+    topics = [fit.topics_of(piece.batch, space) for piece in _pieces(corpus)]
+    arrays |= pack("parents", pattern(tree.parents)) | pack("lineage", pattern(tree.lineage))
+    arrays |= {"categories": tree.categories, "topics": np.concatenate(topics)}
+    return arrays | nest("space", space)
 
 
 def count_statistics(corpus: Corpus, where: Arrays, is_counted: Array) -> Arrays:
     """From the citations that `is_counted` marks. `where` is the corpus's `occurrences`."""
-    counted = corpus.take(np.flatnonzero(is_counted))
+    rows = np.flatnonzero(is_counted)
+    counted = corpus.take(rows)
+    eras = count_eras(counted.batch.facts[:, YEAR], counted.labels, corpus.vocabulary)
     matched, right = np.zeros((2, corpus.labels.shape[1], 5))
-    for rows in chunks(np.arange(len(counted)), ROWS_AT_ONCE):
-        matched, right = np.add((matched, right), _count_mentions(counted.take(rows)))
-    precision, of_relatives = _match_precision(matched, right, corpus.vocabulary)
+    for piece in _pieces(counted):
+        strengths, is_right = _telling_mentions(piece, eras)
+        cells = strengths.indices * 5 + strengths.data
+        matched += np.bincount(cells, None, matched.size).reshape(-1, 5)
+        right += np.bincount(cells, is_right, matched.size).reshape(-1, 5)
+    precision, of_relatives = _match_precision(matched, right, unpack("parents", where))
+    tally = wording.new_tally()
+    for piece in _pieces(counted):
+        strengths, is_right = _telling_mentions(piece, eras)
+        foreseen = with_data(strengths, precision[strengths.indices, strengths.data])
+        wording.tally_clues(tally, piece.batch, foreseen, is_right, where["categories"])
+    sums = pattern(counted.labels).T @ where["topics"][rows]
+    profiles = fit.profiles_from(sums, counted.positives, unpack("lineage", where))
     base_rates = counted.positives.astype(np.float32) / max(len(counted), 1)
 
     def links(causes: str, count: int, least: int) -> Matrix:
@@ -71,16 +96,24 @@ def count_statistics(corpus: Corpus, where: Arrays, is_counted: Array) -> Arrays
         ),
         **pack("associations", links("features", HEADINGS_PER_FEATURE, 2)),
         **pack("companions", links("headings", COMPANIONS, 1)),
+        **nest("eras", eras),
+        **nest("profiles", profiles),
+        **nest("space", under("space", where)),
+        "categories": where["categories"],
+        "shifts": wording.shifts_from(tally),
     }
 
 
-def _count_mentions(corpus: Corpus) -> list[Array]:
-    """For each heading and strength: its mentions, and those that were right."""
+def _pieces(corpus: Corpus) -> Iterator[Corpus]:
+    return map(corpus.take, chunks(np.arange(len(corpus)), ROWS_AT_ONCE))
+
+
+def _telling_mentions(corpus: Corpus, eras: Arrays) -> tuple[Matrix, Array]:
+    """Each mention's strength, and whether it was right. One older than its heading is left out."""
     strengths = mention_strengths(corpus.batch.mentions)
-    is_right = values_at(strengths, corpus.labels)
-    counted = is_right | ~corpus.predates(row_numbers(strengths.indptr), strengths.indices)
-    cells, size = strengths.indices * 5 + strengths.data, 5 * corpus.labels.shape[1]
-    return [np.bincount(cells, cases, size).reshape(-1, 5) for cases in (counted, is_right)]
+    is_right, rows = values_at(strengths, corpus.labels), row_numbers(strengths.indptr)
+    tells = ~may_be_too_early(corpus.batch.facts[rows, YEAR], strengths.indices, eras)
+    return keep_entries(strengths, tells), is_right[tells]
 
 
 def _heading_measures(corpus: Corpus, matched: Array, right: Array, of_relatives: Array) -> Array:
@@ -95,7 +128,7 @@ def _heading_measures(corpus: Corpus, matched: Array, right: Array, of_relatives
     return np.column_stack(columns).astype(np.float32)
 
 
-def _match_precision(matched: Array, right: Array, vocabulary: Vocabulary) -> tuple[Array, Array]:
+def _match_precision(matched: Array, right: Array, parents: Matrix) -> tuple[Array, Array]:
     """For each heading and strength of mention, how often it proved right.
 
     With few cases it leans on the heading's other mentions, then on its siblings' in the tree,
@@ -104,7 +137,7 @@ def _match_precision(matched: Array, right: Array, vocabulary: Vocabulary) -> tu
     is_rare = matched.sum(axis=1) <= 20
     usual = (right[is_rare].sum(axis=0) + 0.5) / (matched[is_rare].sum(axis=0) + 1)
     observed, foreseen = right.sum(axis=1), matched @ usual
-    parents, share = pattern(Tree(vocabulary).parents), 1 / (1 + foreseen / 3)
+    share = 1 / (1 + foreseen / 3)
     family = [
         parents @ (parents.T @ (share * own)) - share * own * parents.sum(axis=1)
         for own in (observed, foreseen)

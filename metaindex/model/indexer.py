@@ -26,9 +26,16 @@ from metaindex.mesh.complete import CONCEPTS
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.complete.parts import BY_CONCEPT
 from metaindex.methods.imported import Imported
-from metaindex.methods.ranker.operating_points import BALANCED, BETAS, RANKER
+from metaindex.methods.ranker.operating_points import (
+    BALANCED,
+    BETAS,
+    BY_POLICY,
+    IMPLICATIONS,
+    RANKER,
+)
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.registry import build_methods, with_inputs
+from metaindex.model.agreement import implied_tags, possible_humans
 from metaindex.model.complete.completer import Completer
 from metaindex.model.controls import Controls, Sieve
 from metaindex.model.file import (
@@ -67,7 +74,7 @@ class Indexer:
         self.vocabulary = self.featurizer.analyzer.vocabulary
         self.methods = build_methods(self.manifest["methods"])
         self.methods |= {m.name: m for m in (NewTerms(), Blocked()) if m.name in self.parts}
-        self.method_names = [*self.methods, *[BY_CONCEPT] * (COMPLETE in self.parts)]
+        self.method_names = [*self.methods, BY_CONCEPT, BY_POLICY]
         self.default: str = self.manifest["settings"]["default"]
         # The headings that the model may assign, and the mapping's row for each.
         self.headings: Array = self.parts[MAPPING][0]["headings"]
@@ -145,6 +152,9 @@ class Indexer:
                 found = Matrix(method.score(model, batch, headings), dtype=np.float32)
                 scores.append(keep_columns(found, headings))
                 assigned.append(method.assign(model, scores[-1]))
+            if method.is_evidence:
+                covered = (method.covers(model, batch) for model, _ in blocks)
+                batch.covered[name] = np.any([np.zeros(len(batch), bool), *covered], axis=0)
             batch.scores[name] = sum(scores[1:], scores[0]) if scores else nothing
             batch.assigned[name] = sum(assigned[1:], assigned[0]) if assigned else nothing
         if (width := len(self.vocabulary)) > batch.shape[1]:
@@ -164,10 +174,12 @@ class Indexer:
         predictions = self._merged(batch)
         if threshold is not None:
             if self.default == RANKER:
-                predictions = self._with_ranked(predictions, batch.scores[RANKER], threshold)
+                predictions = self._with_ranked(predictions, self.chances(batch), threshold)
             predictions = predictions.keep(predictions.scores.data >= threshold)
         elif point != BALANCED:
-            predictions = self._at_point(predictions, batch.scores[RANKER], point)
+            predictions = self._at_point(predictions, self.chances(batch), point)
+        if self.default == RANKER and IMPLICATIONS in self.parts[RANKER][0]:
+            predictions = self._in_agreement(predictions, batch)
         flags = self.flags(batch)
         if flags.any():
             is_given = np.isin(predictions.methods, self._given_methods)
@@ -191,12 +203,29 @@ class Indexer:
             predictions = predictions._replace(parts={**predictions.parts, CONCEPTS: concepts})
         return predictions if kept.all() else predictions.keep(kept)
 
+    def chances(self, batch: Batch) -> Matrix:
+        """The ranker's probabilities, as revised for the headings where selection prefers that."""
+        if "chances" not in batch.notes:
+            ranked = batch.scores[RANKER]
+            is_own = self._rankers[ranked.indices] == self.method_names.index(RANKER)
+            ranked = keep_entries(ranked, is_own)
+            revised = (keep_columns(batch.scores[n], own) for n, own in self._revisions.items())
+            batch.notes["chances"] = sum(revised, ranked)
+        return batch.notes["chances"]
+
+    def cutoffs(self, point: str) -> Array:
+        """For each heading's `chances`."""
+        cutoffs = self.parts[RANKER][0][f"cutoffs.{point}"].copy()
+        for name, own in self._revisions.items():
+            cutoffs[own] = self.parts[name][0][f"cutoffs.{point}"][own]
+        return cutoffs
+
     def flags(self, batch: Batch) -> Array:
         """For each citation of a scored batch, why the model cannot judge it, or empty text."""
         if "flags" not in batch.notes:
             # A model of chosen headings has no subject for most citations.
             has_chances = self.default == RANKER and not self.manifest.get("listed")
-            chances = batch.scores[RANKER] if has_chances else None
+            chances = self.chances(batch) if has_chances else None
             batch.notes["flags"] = self._scope.flags(batch, chances)
         return batch.notes["flags"]
 
@@ -263,8 +292,22 @@ class Indexer:
     @cached_property
     def _mapped_steps(self) -> Steps:
         # The ranker scores all candidates anyway, and the operating points read them all.
-        ranked = {RANKER: np.flatnonzero(self.chosen >= 0)} if self.default == RANKER else {}
+        ranked = {RANKER: np.arange(len(self.vocabulary))} if self.default == RANKER else {}
         return self.steps(self.mapped | ranked)
+
+    @cached_property
+    def _revisions(self) -> dict[str, Array]:
+        return {
+            n: own for n, own in self.mapped.items() if n != RANKER and self.methods[n].has_points
+        }
+
+    @cached_property
+    def _rankers(self) -> Array:
+        """For each heading, the place in `method_names` of the method that gives its `chances`."""
+        rankers = np.full(len(self.vocabulary), self.method_names.index(RANKER))
+        for name, own in self._revisions.items():
+            rankers[own] = self.method_names.index(name)
+        return rankers
 
     @cached_property
     def _is_fixed(self) -> Array:
@@ -272,11 +315,11 @@ class Indexer:
         is_fixed = np.zeros(len(self.vocabulary), bool)
         if ADJUSTMENT in self.mapping.column_names:
             is_fixed[self.headings] = np.asarray(pc.is_valid(self.mapping[ADJUSTMENT]))
-        return is_fixed & (self.chosen != self.method_names.index(RANKER))
+        return is_fixed & (self.chosen != self._rankers)
 
     def _at_point(self, balanced: Predictions, ranked: Matrix, point: str) -> Predictions:
         """Precise drops what the ranker doubts, and broad adds what it thinks possible."""
-        cutoffs = self.parts[RANKER][0][f"cutoffs.{point}"][ranked.indices]
+        cutoffs = self.cutoffs(point)[ranked.indices]
         if BETAS[point] > 1:
             return self._with_ranked(balanced, ranked, cutoffs)
         is_sure = values_at(balanced.scores, with_data(ranked, ranked.data >= cutoffs))
@@ -285,6 +328,20 @@ class Indexer:
     def _with_ranked(
         self, given: Predictions, ranked: Matrix, cutoffs: Array | float
     ) -> Predictions:
-        passes = (ranked.data >= cutoffs) & (self.chosen[ranked.indices] >= 0)
-        passing = keep_entries(ranked, passes & ~self._is_fixed[ranked.indices])
-        return given.with_more(passing, self.method_names.index(RANKER))
+        return self._with(given, keep_entries(ranked, ranked.data >= cutoffs), self._rankers)
+
+    def _in_agreement(self, given: Predictions, batch: Batch) -> Predictions:
+        policy = self.method_names.index(BY_POLICY)
+        given = self._with(
+            given, implied_tags(given.scores, self.parts[RANKER][0][IMPLICATIONS]), policy
+        )
+        if self.sieve.controls.threshold is not None:
+            return given
+        humans = possible_humans(
+            given.scores, self.chances(batch), self.cutoffs(BALANCED), self.vocabulary
+        )
+        return self._with(given, humans, policy)
+
+    def _with(self, given: Predictions, more: Matrix, method: int | Array) -> Predictions:
+        is_open = (self.chosen[more.indices] >= 0) & ~self._is_fixed[more.indices]
+        return given.with_more(keep_entries(more, is_open), method)

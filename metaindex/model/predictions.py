@@ -75,11 +75,12 @@ class Predictions(NamedTuple):
             parts[part] = keep_entries(parts[part], values_at(owners, pattern(scores, bool)))
         return self._replace(scores=scores, methods=self.methods[kept], parts=parts)
 
-    def with_more(self, more: Matrix, method: int) -> "Predictions":
-        """Adds the headings that are not yet assigned."""
+    def with_more(self, more: Matrix, method: int | Array) -> "Predictions":
+        """Adds the headings that are not yet assigned. `method` is one for all, or one for each."""
         scores = self.scores
         merged = scores + keep_entries(more, values_at(more, scores) == 0)
         methods = values_at(merged, with_data(scores, self.methods + 1)) - 1
+        method = np.broadcast_to(method, scores.shape[1])[merged.indices]
         return self._replace(scores=merged, methods=np.where(methods < 0, method, methods))
 
 

@@ -18,7 +18,9 @@ from metaindex.methods.complete.learning import complete_tasks
 from metaindex.methods.corpus import Store
 from metaindex.methods.imported import import_group
 from metaindex.methods.plan import Plan, Task
+from metaindex.methods.ranker.informed import Informed
 from metaindex.methods.ranker.operating_points import RANKER
+from metaindex.methods.ranker.revision import Revision
 from metaindex.methods.registry import BOOSTED, build_methods, with_inputs
 from metaindex.model import training_steps as steps
 from metaindex.model.file import COMPLETE, FEATURIZER, MAPPING, model_group
@@ -96,14 +98,13 @@ def train_model(
     boosted = _boosted_headings(settings, positives, headings, listed is not None)
     recipes = settings.recipes(len(boosted) > 0, list(imports))
     methods = build_methods(recipes)
-    limited = {
-        name: boosted for name in BOOSTED if name in methods and name not in settings.methods
-    }
+    limited = {name: boosted for name in BOOSTED if len(boosted) and name not in settings.methods}
     plan = Plan(
         runner.citations, positives, headings, tuple(range(settings.fold_count)), settings.folds,
         runner.partitions, settings.window,
     )  # fmt: skip
-    scopes = with_inputs(methods, dict.fromkeys(methods, headings), len(vocabulary)) | limited
+    scopes = with_inputs(methods, dict.fromkeys(methods, headings), len(vocabulary))
+    scopes = {name: methods[name].scope(vocabulary, own) for name, own in scopes.items()} | limited
     # The second stage reads the ranker's view of all headings.
     completes = settings.complete and settings.default == RANKER and listed is None
     parts = [part for part in PARTS if completes and facts[part][1] >= LEAST_CITATIONS]
@@ -115,14 +116,15 @@ def train_model(
     counting += [partial(count_part, part) for part in parts]
     totals = runner.aggregate([steps.on_corpus(count, settings) for count in counting], settings)
     totals, totals_of_parts = split_totals(totals)
-    mapping = choose_methods(totals, contest.finalists, vocabulary, headings, positives, settings)
+    pooled = [name for name, method in methods.items() if method.is_pooled]
+    mapping = choose_methods(
+        totals, contest.finalists, vocabulary, headings, positives, settings, pooled
+    )
 
     runner.put(model_group(MAPPING), {"table": table_bytes(mapping), "headings": headings})
     jobs = [Job(model_group(FEATURIZER), steps.on_corpus(steps.save_featurizer, settings), 0.1)]
-    for name, method in methods.items():
-        kept = np.intersect1d((pinned or {}).get(name, headings[:0]), headings)
-        fitted = dataclasses.replace(plan, headings=np.union1d(contest.finalists[name], kept))
-        jobs += _refit_jobs(method, fitted, settings)
+    for name, own in _worth_fitting(contest, mapping, plan, pinned or {}, settings).items():
+        jobs += _refit_jobs(methods[name], dataclasses.replace(plan, headings=own), settings)
     learned: dict[str, dict[str, Any]] = {}
     if parts:
         chosen, learned = choose_for_parts(totals_of_parts, parts, analyzer.complete, settings)
@@ -176,18 +178,22 @@ def _cross_validate(
 ) -> Contest:
     """With racing, a method that fits each fold apart must first beat the default in one fold."""
     methods, everything = contest.methods, np.arange(len(plan.positives))
+    informed = {name: m for name, m in methods.items() if isinstance(m, Informed)}
+    methods = {name: method for name, method in methods.items() if name not in informed}
     relied_on = {contest.default, *(name for m in methods.values() for name in m.inputs)}
     racers = [
         name
         for name, method in methods.items()
         if settings.racing and type(method).tasks is Method.tasks and name not in relied_on
+        if method.by_heading or not method.is_evidence
     ]
     common = np.flatnonzero(plan.positives >= RACE_POSITIVES_PER_FOLD * settings.folds)
     entrants = dict(contest.entrants)
     entrants |= {name: np.intersect1d(entrants[name], common) for name in racers}
 
     def tasks(name: str, headings: Array, folds: tuple[int, ...]) -> list[Task]:
-        tried = headings if methods[name].by_heading or not len(headings) else everything
+        is_whole = not methods[name].by_heading and not isinstance(methods[name], Revision)
+        tried = everything if is_whole and len(headings) else headings
         return methods[name].tasks(dataclasses.replace(plan, headings=tried, folds=folds))
 
     opening = [
@@ -196,21 +202,24 @@ def _cross_validate(
         for task in tasks(name, entrants[name], plan.folds[:1] if name in racers else plan.folds)
     ]
     _run_waves(runner, settings, "Cross-validating", opening + second_stage)
-    contest = contest._replace(entrants=entrants, finalists=entrants)
+    finalists = dict(entrants)
     raced = np.unique(np.concatenate([np.empty(0, int), *(entrants[name] for name in racers)]))
-    if not len(raced):
-        return contest
-    blocks = _counting_blocks(dataclasses.replace(plan, headings=raced), 1)
-    judges = [
-        steps.on_corpus(partial(race, contest, settings.measure, b), settings) for b in blocks
-    ]
-    runner.run("Dropping hopeless methods", [Job("race", judge) for judge in judges])
-    results = runner.fetch("race")
-    ahead = {name: np.concatenate([result[name] for result in results]) for name in racers}
-    finalists = entrants | {name: np.intersect1d(ahead[name], entrants[name]) for name in racers}
-    rest = [task for name in racers for task in tasks(name, finalists[name], plan.folds[1:])]
-    _run_waves(runner, settings, "Cross-validating the rest", rest)
-    return contest._replace(finalists=finalists)
+    if len(raced):
+        heat = Contest(methods, contest.default, entrants, entrants)
+        blocks = _counting_blocks(dataclasses.replace(plan, headings=raced), 1)
+        judges = [partial(race, heat, racers, settings.measure, block) for block in blocks]
+        jobs = [Job("race", steps.on_corpus(judge, settings)) for judge in judges]
+        runner.run("Dropping hopeless methods", jobs)
+        for name in racers:
+            finalists[name] = np.concatenate([result[name] for result in runner.fetch("race")])
+        rest = [task for name in racers for task in tasks(name, finalists[name], plan.folds[1:])]
+        _run_waves(runner, settings, "Cross-validating the rest", rest)
+    weighing: list[Task] = []
+    for name, method in informed.items():
+        entrants[name] = finalists[name] = finalists[method.source.name]
+        weighing += method.tasks(dataclasses.replace(plan, headings=finalists[name]))
+    _run_waves(runner, settings, "Weighing evidence", weighing)
+    return contest._replace(entrants=entrants, finalists=finalists)
 
 
 def _counting_blocks(plan: Plan, at_least: int) -> list[Array]:
@@ -228,6 +237,24 @@ def _run_waves(runner: Runner, settings: Settings, title: str, tasks: list[Task]
             if task.wave == wave
         ]
         runner.run(f"{title}, step {number} of {len(waves)}" if len(waves) > 1 else title, jobs)
+
+
+def _worth_fitting(
+    contest: Contest, mapping: pa.Table, plan: Plan, pinned: Mapping[str, Array], settings: Settings
+) -> dict[str, Array]:
+    """With racing, a method that is fitted apart from its folds is so only where it is used."""
+    methods, chosen = contest.methods, np.asarray(mapping["method"])
+    pins = {name: np.intersect1d(pinned.get(name, []), plan.headings) for name in methods}
+    wanted = {name: np.union1d(plan.headings[chosen == name], pins[name]) for name in methods}
+    used = with_inputs(methods, {n: h.astype(int) for n, h in wanted.items()}, len(plan.positives))
+    fitted = {}
+    for name, method in methods.items():
+        own = contest.finalists[name]
+        if settings.racing and type(method).refit is Method.refit and method.by_heading:
+            own = np.intersect1d(own, used.get(name, []))
+        is_refitted = not isinstance(method, Revision)
+        fitted[name] = np.union1d(own, pins[name] if is_refitted else []).astype(int)
+    return fitted
 
 
 def _refit_jobs(method: Method, plan: Plan, settings: Settings) -> list[Job]:

@@ -1,6 +1,6 @@
 """Counts each method's held-out hits and misses, by heading and fold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 from metaindex.arrays import Array, Arrays, Matrix, keep_columns, lookup, row_numbers
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.imported import Imported
+from metaindex.methods.ranker.informed import promising
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.registry import Methods
 from metaindex.selection.measures import measured
@@ -84,8 +85,10 @@ def count_rows(contest: Contest, headings: Array, corpus: FoldedCorpus) -> pa.Ta
     return pa.concat_tables(tables)
 
 
-def race(contest: Contest, measure: str, headings: Array, corpus: FoldedCorpus) -> Arrays:
-    """For each method, the headings where it beat the default in the first fold.
+def race(
+    contest: Contest, racers: Sequence[str], measure: str, headings: Array, corpus: FoldedCorpus
+) -> Arrays:
+    """For each racer, the headings where it beat the default in the first fold, or could help it.
 
     One that is to prove significantly better over all folds is very seldom behind in the first.
     """
@@ -93,4 +96,10 @@ def race(contest: Contest, measure: str, headings: Array, corpus: FoldedCorpus) 
         name: measured(measure, *(counts[c][0] for c in ("tp", "fp", "positives", "citations")))
         for name, counts in count_folds(contest, headings, corpus).items()
     }
-    return {name: headings[score > scores[contest.default]] for name, score in scores.items()}
+    going_on = {}
+    for name in racers:
+        tried, method = np.intersect1d(headings, contest.entrants[name]), contest.methods[name]
+        going_on[name] = np.intersect1d(tried, headings[scores[name] > scores[contest.default]])
+        if method.is_evidence and len(tried):
+            going_on[name] = np.union1d(going_on[name], promising(method, corpus, tried))
+    return going_on

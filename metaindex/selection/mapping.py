@@ -1,6 +1,6 @@
 """Chooses each heading's method: the default, unless another is significantly better."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -30,10 +30,15 @@ SCHEMA = pa.schema(
         ("precision", pa.float64()),
         ("recall", pa.float64()),
         ("mean_scores", pa.map_(pa.string(), pa.float64())),
+        ("tested_among", pa.int64()),
     ]
 )
 # With fewer positives no method can win by enough to survive a correction for many tests.
 LEAST_TESTABLE = 10
+# The groups of a pooled test are the check tags, headings with this many positives, and the rest.
+GROUPS, COMMON_POSITIVES = 3, 100
+# A heading leaves its group where the winner is worse for it with this p-value.
+LEAST_P_OF_LOSS = 0.001
 
 
 def choose_methods(
@@ -43,8 +48,12 @@ def choose_methods(
     headings: Array,
     positives: Array,
     settings: Settings,
+    pooled: Sequence[str] = (),
 ) -> pa.Table:
-    """A row in SCHEMA for each of `headings`. Ties go to the method that runs first."""
+    """A row in SCHEMA for each of `headings`. Ties go to the method that runs first.
+
+    The paired test also tries the `pooled` methods on whole groups of headings.
+    """
     names = list(finalists)
     grid = _as_grid(totals, names, vocabulary, headings, settings.fold_count)
     is_finalist = np.array([np.isin(headings, finalists[name]) for name in names])
@@ -55,14 +64,26 @@ def choose_methods(
     is_rival[default] = False
     may_win = is_rival & (_spares_micro(grid, default, settings.measure) | (not settings.guard))
 
+    among = np.ones(len(headings), np.int64)
     if settings.test == "two-sample":
         best, p_values = _best_by_folds(grid, means, may_win, default, settings.seed)
         switched = p_values < settings.significance
     else:
         is_rival &= positives[headings] >= LEAST_TESTABLE
         best, p_values = _best_by_citations(grid, is_rival, may_win, default, settings.measure)
-        switched = np.isfinite(p_values)
-        switched[switched] = discoveries(p_values[switched], settings.significance)
+        switched = _discovered(p_values, settings.significance)
+        groups = np.where(positives[headings] >= COMMON_POSITIVES, 1, 2)
+        groups[np.isin(headings, vocabulary.check_tags)] = 0
+        takes_part = is_finalist & np.isin(names, pooled)[:, None]
+        winners, p_of_group = _best_by_group(grid, groups, takes_part, default, settings)
+        # A heading's own winner stands if it is ahead of its group's.
+        value = measured(settings.measure, *(grid[name] for name in MEASURED))
+        is_own = switched & (value[best, at] >= value[winners, at])
+        follows = (winners != default) & ~is_own
+        best, p_values = np.where(follows, winners, best), np.where(follows, p_of_group, p_values)
+        switched |= follows
+        sizes = takes_part @ (groups[:, None] == np.arange(GROUPS)).astype(int)
+        among[follows] = sizes[best, groups][follows]
 
     chosen = np.where(switched, best, default)
     counts = [grid[name][chosen, at] for name in MEASURED]
@@ -81,6 +102,7 @@ def choose_methods(
             pa.array(names).take(method),
             pa.array(means[method, scored]),
         ),
+        among,
     ]
     return pa.table(columns, schema=SCHEMA)
 
@@ -123,8 +145,40 @@ def _best_by_citations(
     """The rival of lowest paired p-value, multiplied by the heading's number of rivals."""
     pooled = measured(measure, *(grid[name] for name in MEASURED))
     cells = np.nonzero(is_rival & may_win & (pooled > pooled[default]))
-    rival = {name: grid[name][cells] for name in COUNTS}
-    held = {name: grid[name][default][cells[1]] for name in COUNTS}
+    p_values = np.ones(is_rival.shape)
+    p_values[cells] = _paired(grid, cells[0], cells[1], default, measure)
+    rivals = is_rival.sum(axis=0)
+    best = np.lexsort((-pooled, p_values, ~is_rival), axis=0)[0]
+    return best, np.where(rivals > 0, np.minimum(p_values.min(axis=0) * rivals, 1), np.nan)
+
+
+def _best_by_group(
+    grid: Arrays, groups: Array, takes_part: Array, default: int, settings: Settings
+) -> tuple[Array, Array]:
+    """For each heading, the method that won its group, or else the default; and the p-value.
+
+    A heading keeps the default where that is significantly better for it than its group's winner.
+    """
+    members = groups[:, None] == np.arange(GROUPS)
+    # Where a method was not tried, the default stands in for it.
+    sums = {n: np.where(takes_part, grid[n], grid[n][default]) @ members for n in COUNTS}
+    is_rival = takes_part @ members
+    may_win = _spares_micro(sums, default, settings.measure) | (not settings.guard)
+    _, p_values = _best_by_citations(sums, is_rival, may_win, default, settings.measure)
+    value = measured(settings.measure, *(sums[name] for name in MEASURED))
+    best = np.where(is_rival & may_win, value, -1).argmax(axis=0)
+    winners = np.where(_discovered(p_values, settings.significance), best, default)[groups]
+    at = np.flatnonzero(takes_part[winners, np.arange(len(groups))])
+    at = at[_paired(grid, winners[at], at, default, settings.measure, True) >= LEAST_P_OF_LOSS]
+    return np.where(np.isin(np.arange(len(groups)), at), winners, default), p_values[groups]
+
+
+def _paired(
+    grid: Arrays, methods: Array, headings: Array, default: int, measure: str, of_loss: bool = False
+) -> Array:
+    """The p-value of each method being no better than the default; or, `of_loss`, no worse."""
+    rival = {name: grid[name][methods, headings] for name in COUNTS}
+    held = {name: grid[name][default, headings] for name in COUNTS}
     gains = np.column_stack([rival["tp"] - rival["shared_tp"], held["fp"] - rival["shared_fp"]])
     losses = np.column_stack([held["tp"] - rival["shared_tp"], rival["fp"] - rival["shared_fp"]])
     tp, fp, *rest = ((rival[name] + held[name]) / 2 for name in MEASURED)
@@ -136,11 +190,14 @@ def _best_by_citations(
             midway - measured(measure, tp, fp + step, *rest),
         ]
     )
-    p_values = np.ones(is_rival.shape)
-    p_values[cells] = paired_p(gains, losses, np.maximum(worth, 1e-18))
-    rivals = is_rival.sum(axis=0)
-    best = np.lexsort((-pooled, p_values, ~is_rival), axis=0)[0]
-    return best, np.where(rivals > 0, np.minimum(p_values.min(axis=0) * rivals, 1), np.nan)
+    gains, losses = (losses, gains) if of_loss else (gains, losses)
+    return paired_p(gains, losses, np.maximum(worth, 1e-18))
+
+
+def _discovered(p_values: Array, rate: float) -> Array:
+    is_tested = np.isfinite(p_values)
+    is_tested[is_tested] = discoveries(p_values[is_tested], rate)
+    return is_tested
 
 
 def _spares_micro(grid: Arrays, default: int, measure: str) -> Array:

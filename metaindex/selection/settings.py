@@ -10,12 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from metaindex.conf_files import conf_path
 from metaindex.errors import InputError
 from metaindex.methods.complete.parts import BY_CONCEPT, RIVALS
+from metaindex.methods.ranker.operating_points import BY_POLICY, RANKER
 from metaindex.methods.ranker.svm_solver import LANES
-from metaindex.methods.registry import BOOSTED, Recipe, method_class
+from metaindex.methods.registry import BOOSTED, BUILT_IN, Recipe, can_be_evidence, method_class
 
 PROFILES = ("default", "paper")
-# The names of the second stage's methods.
-RESERVED = (*RIVALS, BY_CONCEPT)
+# The names of the second stage's methods, and of what adds a heading afterwards.
+RESERVED = (*RIVALS, BY_CONCEPT, BY_POLICY)
 
 
 class Settings(BaseModel):
@@ -26,6 +27,7 @@ class Settings(BaseModel):
     profile: str = "default"
     methods: list[str] = Field(min_length=1)
     default: str
+    evidence: list[str] = []
     options: dict[str, dict[str, Any]] = {}
     complete: bool = False
     voting: bool = False
@@ -67,7 +69,8 @@ class Settings(BaseModel):
                 add(source)
             own[name] = {"name": name, "kind": "method", "options": self._options_of(name)}
 
-        for name in [*self.methods, *(BOOSTED if boosting else ())]:
+        named = [name for name in self.evidence if name not in imports]
+        for name in [*self.methods, *named, *(BOOSTED if boosting else ())]:
             add(name)
         if "candidates" in own and (self.repeats > 1 or self.folds >= LANES):
             raise InputError(f"svm and ranker need repeats = 1 and folds of at most {LANES - 1}")
@@ -85,11 +88,26 @@ class Settings(BaseModel):
         recipes = [*own.values()]
         recipes += [{"name": name, "kind": "import", "options": fallback} for name in imports]
         voters = [recipe["name"] for recipe in recipes]
+        recipes += [
+            {"name": f"{RANKER}+{name}", "kind": "informed", "options": {"source": name}}
+            for name in self._evidence_among(list(own), imports)
+        ]
         return recipes + [
             {"name": f"vote-{k}", "kind": "vote", "options": {"needed": k, "voters": voters}}
             for k in range(1, len(voters) + 1)
             if self.voting and len(voters) > 1
         ]
+
+    def _evidence_among(self, methods: Sequence[str], imports: Sequence[str]) -> list[str]:
+        """Those that `evidence` names, and every import, plug-in and boosting."""
+        if self.default != RANKER:
+            if self.evidence:
+                raise InputError("evidence: only the ranker takes it, and it is not the default")
+            return []
+        if unfit := [n for n in self.evidence if n in methods and not can_be_evidence(n)]:
+            raise InputError(f"evidence: the ranker cannot take the scores of {unfit[0]}")
+        wanted = [n for n in methods if n in (*self.evidence, *BOOSTED) or n not in BUILT_IN]
+        return [*filter(can_be_evidence, wanted), *imports]
 
     def _options_of(self, name: str) -> dict[str, Any]:
         """With defaults filled in, so that a stored model does not change when they do."""
@@ -138,7 +156,7 @@ def parse_change(text: str) -> tuple[str, Any]:
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
-        is_list = key in ("methods", "indexing")
+        is_list = key in ("methods", "evidence", "indexing")
         return key, [name.strip() for name in value.strip("[]").split(",")] if is_list else value
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,11 +25,12 @@ from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
 from metaindex.mesh.complete import CompleteVocabulary
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.text import mentions
+from metaindex.text import mentions, readings
 from metaindex.text.ages import Age, find_ages
 from metaindex.text.bags import Bag, bag_of_bigrams, bag_of_entries, bag_of_tokens, join, renumber
-from metaindex.text.dictionary import Dictionary
-from metaindex.text.matcher import Matches
+from metaindex.text.coordination import with_coordinated
+from metaindex.text.dictionary import CONCEPT_TERM, Dictionary, HeadingMatches
+from metaindex.text.negation import denials
 from metaindex.text.term_stems import build_term_stems
 from metaindex.text.tokens import Tokens, keys_of, tokenize
 
@@ -38,7 +40,21 @@ STATED_AGE, ESTIMATED_AGE = 1, 2
 TITLE_WORDS, ABSTRACT_WORDS, HAS_AGE, YOUNGEST, OLDEST, YEAR = range(6)
 # An age or a source counts as a word used this many times.
 STRESS = 3
+READS_CONTEXT = "reads_context"
 ADDRESS_TAIL = re.compile(r"(electronic address:)?\s*\S+@.*|[\d.]")
+
+
+class Flagged(NamedTuple):
+    """Matches, and for each the flags of `text.readings`."""
+
+    found: HeadingMatches
+    flags: Array
+
+
+class Reading(NamedTuple):
+    tokens: Tokens
+    headings: Flagged
+    concepts: Flagged | None
 
 
 class Analyzer:
@@ -47,6 +63,8 @@ class Analyzer:
         self.dictionary = Dictionary(under("dictionary", arrays))
         self.term_stems = under("term_stems", arrays)
         self.heading_count = len(self.term_stems["heading_bounds"]) - 1
+        # A model of format 1 takes every match as it stands.
+        self.reads_context = READS_CONTEXT in arrays
         self._age_headings = dict(zip(AGE_GROUPS, arrays["age_headings"].tolist(), strict=True))
 
     @classmethod
@@ -56,7 +74,7 @@ class Analyzer:
             | nest("complete", CompleteVocabulary.build(vocabulary, records).arrays)
             | nest("term_stems", build_term_stems(vocabulary))
             | {"age_headings": np.array([vocabulary.numbers.get(ui, -1) for ui in AGE_GROUPS])}
-            | {"vocabulary": table_bytes(vocabulary.descriptors)}
+            | {"vocabulary": table_bytes(vocabulary.descriptors), READS_CONTEXT: np.ones(1, bool)}
         )
 
     @cached_property
@@ -70,12 +88,15 @@ class Analyzer:
     def analyze(self, citations: pa.Table) -> Arrays:
         """Everything but the lexicons' columns, which depend on the training corpus."""
         texts = texts_of(citations)
-        tokens = tokenize(texts)
-        matches = self.dictionary.matcher.find(tokens)
-        found = mentions.summarize(self.dictionary.headings_of(matches), tokens, self.heading_count)
+        tokens, of_headings, of_concepts = self.read(texts)
+        read, beside = readings.read_matches(*of_headings, tokens, self.heading_count)
+        found, concepts = self._mentions(of_headings, tokens, self.heading_count), {}
+        if of_concepts:
+            count = len(self.complete.concepts)
+            concepts = pack("concepts", self._mentions(of_concepts, tokens, count))
         stated = [find_ages(f"{a} {b}") for a, b in zip(texts[::2], texts[1::2], strict=True)]
         ages = self._age_matrix(stated)
-        words = bag_of_tokens(tokens, [word.lower() for word in tokens.words])
+        words = bag_of_tokens(tokens, tokens.lowered)
         stems = bag_of_tokens(tokens, tokens.stems)
         features = join([stems, _mention_bag(found), _age_bag(ages), _source_bag(citations)])
         term_keys = self.term_stems["keys"]
@@ -86,18 +107,34 @@ class Analyzer:
             **_packed("bigrams", bag_of_bigrams(tokens)),
             **pack("term_stems", term_stems),
             **pack("mentions", found),
-            **self._concept_mentions(matches, tokens),
+            **pack("readings", read),
+            **pack("surroundings", beside),
+            **concepts,
             **pack("ages", ages),
             "facts": _facts(citations, tokens, stated),
             "pmid_keys": keys_of(citations["pmid"].to_pylist()),
         }
 
-    def _concept_mentions(self, matches: Matches, tokens: Tokens) -> Arrays:
+    def read(self, texts: Sequence[str]) -> Reading:
+        """`texts` are as from `texts_of`."""
+        tokens, dictionary = tokenize(texts), self.dictionary
+        matches, denied = dictionary.matcher.find(tokens), denials(tokens)
+        if self.reads_context:
+            matches = with_coordinated(matches, tokens, dictionary.matcher)
+
+        def flagged(found: HeadingMatches) -> Flagged:
+            found = found.keep(found.matches.longest | (found.kind != CONCEPT_TERM))
+            return Flagged(found, readings.flags_of(found, tokens, texts, denied))
+
         # A model of format 1 has no concepts.
-        if "complete.concepts" not in self.arrays:
-            return {}
-        found, count = self.dictionary.concepts_of(matches), len(self.complete.concepts)
-        return pack("concepts", mentions.summarize(found, tokens, count))
+        has_concepts = "complete.concepts" in self.arrays
+        concepts = flagged(dictionary.concepts_of(matches)) if has_concepts else None
+        return Reading(tokens, flagged(dictionary.headings_of(matches)), concepts)
+
+    def _mentions(self, flagged: Flagged, tokens: Tokens, width: int) -> Matrix:
+        found, flags = flagged
+        meant = found.keep(flags & readings.DEFINED_OTHERWISE == 0) if self.reads_context else found
+        return mentions.summarize(meant, tokens, width)
 
     def _age_matrix(self, stated: Sequence[list[Age]]) -> Matrix:
         entries = {

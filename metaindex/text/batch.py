@@ -29,7 +29,7 @@ from metaindex.text.bags import COUNT_MASK, TITLE_BIT, Lexicon
 
 # Each bag, and the training citations that a feature must be in. With one, it links no two.
 BAGS = {"words": 2, "features": 2, "bigrams": 8}
-MATRICES = ("term_stems", "mentions", "concepts", "ages")
+MATRICES = ("term_stems", "mentions", "readings", "surroundings", "concepts", "ages")
 TITLE_WEIGHT, BIGRAM_WEIGHT = 3, 0.55
 
 
@@ -86,10 +86,11 @@ class Batch:
     ) -> None:
         self.featurizer = featurizer
         self._citations, self._arrays, self._rows = citations, arrays, rows
-        # Set while scoring, by method: all its scores, those that pass its cut-off, and work that
-        # it shares with later methods.
+        # Set while scoring, by method: all its scores, those that pass its cut-off, the citations
+        # that it covers, and work that it shares with later methods.
         self.scores: dict[str, Matrix] = {}
         self.assigned: dict[str, Matrix] = {}
+        self.covered: dict[str, Array] = {}
         self.notes: dict[str, Any] = {}
 
     def __len__(self) -> int:
@@ -155,6 +156,16 @@ class Batch:
     def mentions(self) -> Matrix:
         """Dictionary matches by heading, with entries as `text.mentions` lays them out."""
         return self._view("mentions")
+
+    @cached_property
+    def readings(self) -> Matrix:
+        """An entry for each match, so a heading may have several: how it reads where it stands."""
+        return self._view("readings")
+
+    @cached_property
+    def surroundings(self) -> Matrix:
+        """As `readings`: the words on each side. `text.readings` lays out both."""
+        return self._view("surroundings")
 
     @cached_property
     def concepts(self) -> Matrix:

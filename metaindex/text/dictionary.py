@@ -6,7 +6,19 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from metaindex.arrays import Array, Arrays, nest, offsets, spans, under
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    Matrix,
+    csr,
+    keep_entries,
+    nest,
+    offsets,
+    pattern,
+    row_numbers,
+    spans,
+    under,
+)
 from metaindex.formats.vocabularies.mesh import SUPPLEMENTARY
 from metaindex.mesh.complete import of_class
 from metaindex.mesh.vocabulary import Vocabulary
@@ -26,6 +38,10 @@ class HeadingMatches(NamedTuple):
     matches: Matches
     heading: Array
     kind: Array
+
+    def keep(self, kept: Array) -> "HeadingMatches":
+        places = np.flatnonzero(kept)
+        return HeadingMatches(self.matches.take(places), self.heading[places], self.kind[places])
 
 
 class Dictionary:
@@ -59,6 +75,15 @@ class Dictionary:
 
     def find(self, tokens: Tokens) -> HeadingMatches:
         return self.headings_of(self.matcher.find(tokens))
+
+    def namesakes(self, heading_count: int) -> Matrix:
+        """Headings by the others that share a term with them, as Turkey does with Turkeys."""
+        kinds, headings, bounds = (self.arrays[name] for name in ("kinds", "headings", "bounds"))
+        terms = pattern(
+            keep_entries(csr(kinds, headings, bounds, heading_count), kinds > CONCEPT_TERM)
+        )
+        shared = Matrix(terms.T @ terms)
+        return pattern(keep_entries(shared, shared.indices != row_numbers(shared.indptr)))
 
     def headings_of(self, matches: Matches) -> HeadingMatches:
         return _led_to(matches, self.arrays)

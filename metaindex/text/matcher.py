@@ -29,6 +29,9 @@ class Matches(NamedTuple):
     phrase: Array
     longest: Array  # False where a longer match overlaps this one
 
+    def take(self, places: Array) -> "Matches":
+        return Matches(*(column[places] for column in self))
+
 
 class TermMatcher:
     """Terms with the same normal form are one phrase."""
@@ -40,7 +43,7 @@ class TermMatcher:
     def build(cls, terms: Sequence[str]) -> tuple["TermMatcher", Array]:
         """Also gives each term's phrase number, or -1 for a term with no words."""
         tokens = tokenize(terms)
-        keys, numbers = np.unique(keys_of(tokens.lookup_forms), return_inverse=True)
+        keys, numbers = np.unique(tokens.lookup_keys, return_inverse=True)
         symbols, _, bounds = _symbols(tokens, numbers.astype(np.int32))
         spelled = _spell(symbols)
         ends = (bounds * WIDTH).tolist()
@@ -61,9 +64,9 @@ class TermMatcher:
     def find(self, tokens: Tokens) -> Matches:
         """Every match, overlapping ones included. No match crosses a comma or full stop that its
         term lacks."""
-        numbers = lookup(self.arrays["keys"], keys_of(tokens.lookup_forms))
+        numbers = lookup(self.arrays["keys"], tokens.lookup_keys)
         symbols, token_at, _ = _symbols(tokens, numbers, separate=True)
-        automaton = self._automaton(np.unique(numbers[numbers >= 0]), symbols)
+        automaton = self._automaton(np.flatnonzero(np.bincount(symbols[symbols >= 0])), symbols)
         hits = chain.from_iterable(automaton.iter(_spell(symbols)) if len(automaton) else ())
         last_characters, phrases = np.fromiter(hits, np.int64).reshape(-1, 2).T
         last = last_characters // WIDTH

@@ -51,8 +51,6 @@ def _fill(
         in_title = text[match] % 2 == 0
         first_token, stop = bounds[text[match]], bounds[text[match] + 1]
         if kind[match] == CONCEPT_TERM:
-            if not longest[match]:
-                continue
             field = AS_CONCEPT
             record[FLAGS] |= CONCEPT_IN_TITLE * in_title
         elif not longest[match]:

@@ -12,19 +12,24 @@ import numpy as np
 
 from metaindex.arrays import Array
 from metaindex.mesh.check_tags import AGE_GROUPS, age_groups
+from metaindex.text import readings
 from metaindex.text.ages import find_ages
-from metaindex.text.analyzer import numbered_keys, source_features, texts_of
+from metaindex.text.analyzer import Flagged, numbered_keys, source_features, texts_of
 from metaindex.text.bags import bigrams_of
 from metaindex.text.batch import Batch
-from metaindex.text.dictionary import HeadingMatches
 from metaindex.text.negation import negated
-from metaindex.text.tokens import keys_of, tokenize
+from metaindex.text.tokens import keys_of
 
 STRONGEST_SHOWN = 6
 # A word with less than this share of the strongest one's weight says nothing to a reader.
 LEAST_SHARE = 0.25
 BEFORE_A_NUMBER = re.compile(r"\W*(?:(?:between|from|over|under) )?\d")
 FIELDS = ("title", "abstract")
+DOUBTS = {
+    readings.NEGATED: "is denied",
+    readings.DEFINED_OTHERWISE: "is defined as something else",
+    readings.NESTED: "is part of a longer term",
+}
 
 
 class Place(NamedTuple):
@@ -52,11 +57,8 @@ class Wording:
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.texts = batch, texts_of(batch.citations)
-        self.tokens = tokenize(self.texts)
+        self.tokens, self._headings, self._concepts = batch.featurizer.analyzer.read(self.texts)
         self.is_denied = negated(self.tokens)
-        dictionary = batch.featurizer.analyzer.dictionary
-        self._matches = dictionary.matcher.find(self.tokens)
-        self._headings = dictionary.headings_of(self._matches)
 
     @classmethod
     def of(cls, batch: Batch) -> "Wording":
@@ -77,8 +79,8 @@ class Wording:
         return [use for use in self._uses(self._headings, heading) if use[1]]
 
     def concept_terms(self, concept: int) -> list[Place]:
-        found = self.batch.featurizer.analyzer.dictionary.concepts_of(self._matches)
-        return [place for place, doubt in self._uses(found, concept) if not doubt]
+        uses = self._uses(self._concepts, concept) if self._concepts else []
+        return [place for place, doubt in uses if not doubt]
 
     def ages(self, heading: int) -> list[Place]:
         """Where the text gives an age in this age group."""
@@ -94,7 +96,7 @@ class Wording:
 
     @cached_property
     def word_names(self) -> dict[int, str]:
-        keys = keys_of([word.lower() for word in self.tokens.words])
+        keys = keys_of(self.tokens.lowered)
         return self._quotes("words", self._single_words(keys))
 
     @cached_property
@@ -117,11 +119,11 @@ class Wording:
         bigrams = {len(lexicon) + c: name for c, name in self._quotes("bigrams", pairs).items()}
         return names | self._quotes("features", uses) | bigrams
 
-    def _uses(self, found: HeadingMatches, number: int) -> list[tuple[Place, str]]:
-        _, starts, ends, _, longest = (c[found.heading == number] for c in found.matches)
-        doubts = np.select(
-            [self.is_denied[starts], ~longest], ["is denied", "is part of a longer term"], ""
-        )
+    def _uses(self, flagged: Flagged, number: int) -> list[tuple[Place, str]]:
+        is_own = flagged.found.heading == number
+        starts, ends = flagged.found.matches.start[is_own], flagged.found.matches.end[is_own]
+        flags = flagged.flags[is_own]
+        doubts = np.select([flags & flag > 0 for flag in DOUBTS], list(DOUBTS.values()), "")
         return list(zip(map(self.place, starts, ends), doubts.tolist(), strict=True))
 
     @cached_property

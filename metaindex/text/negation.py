@@ -11,7 +11,10 @@ def _words(text: str) -> frozenset[str]:
 
 
 SCOPE = 8
-DENY_NEXT = _words("no not without never nor neither except excluding lacking")
+# "No effect on insulin" has insulin in its scope, while "no history of stroke" says it is absent.
+IN_SCOPE, ABSENT = 1, 3
+TURNS = _words("on in between to by for from at among after during was were is are")
+DENY_NEXT = _words("no none not without never nor neither except excluding lacking")
 DENY_NEXT_PAIRS = {("negative", "for"), ("other", "than"), ("absence", "of"), ("free", "of")}
 # These deny only the marker beside them, as in HER2-negative and wild-type KRAS.
 DENY_MARKER = _words("negative wild wildtype wt")
@@ -37,22 +40,32 @@ CUES = (
 
 
 def negated(tokens: Tokens) -> Array:
-    """True for each token in the scope of a cue. No scope leaves its sentence."""
-    denied = np.zeros(len(tokens.ids), bool)
-    lowered = np.array([word.lower() for word in tokens.words], object)
-    cues = np.flatnonzero(np.array([word in CUES for word in lowered], bool)[tokens.ids])
+    """True for each token in the scope of a cue."""
+    return denials(tokens) > 0
+
+
+def denials(tokens: Tokens) -> Array:
+    """For each token: 0, IN_SCOPE or ABSENT. No scope leaves its sentence."""
+    denied = np.zeros(len(tokens.ids), np.uint8)
+    lowered = np.array(tokens.lowered, object)
+    cues = np.flatnonzero(tokens.are(CUES)[tokens.ids])
     breaks = np.union1d(np.flatnonzero(tokens.gaps & SENTENCE), tokens.bounds)
     following = np.searchsorted(breaks, cues, side="right")
     # The cap keeps the time linear in a text with no full stops.
     starts = np.maximum(breaks[following - 1], cues - 5 * SCOPE).tolist()
     ends = np.minimum(breaks[following], cues + 2 * SCOPE).tolist()
-    is_marker = np.array(
-        [word[1:] != word[1:].lower() or not word.isalpha() for word in tokens.words]
-    )
+    is_marker = tokens.is_acronym | ~np.array(list(map(str.isalpha, tokens.words)), bool)
     for cue, start, end in zip(cues.tolist(), starts, ends, strict=True):
         ids = tokens.ids[start:end]
-        first, last = _scope(lowered[ids].tolist(), is_marker[ids].tolist(), cue - start)
-        denied[start + first : min(start + last, end)] = True
+        words = lowered[ids].tolist()
+        first, last = _scope(words, is_marker[ids].tolist(), cue - start)
+        last = turn = min(last, len(words))
+        if words[cue - start] == "not":
+            turn = first
+        elif first > cue - start:
+            turn = next((at for at in range(first, last) if words[at] in TURNS), last)
+        denied[start + first : start + last] |= IN_SCOPE
+        denied[start + first : start + turn] = ABSENT
     return denied
 
 

@@ -1,6 +1,7 @@
 """Splits a batch of texts into words, in one compiled pass."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -29,8 +30,16 @@ class Tokens:
     bounds: Array
 
     @cached_property
+    def lowered(self) -> list[str]:
+        return list(map(str.lower, self.words))
+
+    @cached_property
     def lookup_forms(self) -> list[str]:
         return list(map(lookup_form, self.words))
+
+    @cached_property
+    def lookup_keys(self) -> Array:
+        return keys_of(self.lookup_forms)
 
     @cached_property
     def is_acronym(self) -> Array:
@@ -39,6 +48,25 @@ class Tokens:
     @cached_property
     def stems(self) -> list[str]:
         return stems(self.words)
+
+    @cached_property
+    def is_capitalised(self) -> Array:
+        return np.array([word[0].isupper() for word in self.words], bool)
+
+    def are(self, wanted: Container[str]) -> Array:
+        """For each of `words`, whether it is among these, in lower case."""
+        return np.fromiter(map(wanted.__contains__, self.lowered), bool, len(self.words))
+
+    def rearranged(self, places: Array, bounds: Array) -> "Tokens":
+        """New texts of some of these tokens, with no punctuation."""
+        other = copy.copy(self)
+        other.ids, other.starts, other.ends = (
+            self.ids[places],
+            self.starts[places],
+            self.ends[places],
+        )
+        other.gaps, other.bounds = np.zeros(len(places), np.uint8), bounds
+        return other
 
 
 def tokenize(texts: Sequence[str]) -> Tokens:

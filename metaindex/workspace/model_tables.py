@@ -49,6 +49,7 @@ MAPPING = Table(
         Column(
             "mean_scores", pa.map_(TEXT, pa.float64()), "Each method's mean F, or other measure"
         ),
+        Column("tested_among", COUNT, "The headings that the p-value is for: 1, or a whole group"),
     ],
     partition_by=["model"],
     properties=NO_STATISTICS,

@@ -65,7 +65,9 @@ def test_a_branch_is_a_letter_a_tree_number_or_a_heading(indexer, branch):
         assert rest.supplementary_concepts == whole.supplementary_concepts
 
 
-def test_most_specific_drops_ancestors_but_no_check_tag(indexer):
+def test_most_specific_drops_ancestors_but_no_check_tag(indexer, monkeypatch):
+    monkeypatch.setattr("metaindex.methods.ranker.method.LEAST_ESTIMATE", 0)
+
     def names(**controls):
         return [
             {h.name for h in each.headings} for each in results(indexer, threshold=0, **controls)

@@ -72,7 +72,7 @@ def test_fold_counts_hold_every_rival_for_each_subheading_and_type(indexer):
 
 
 def test_no_indexing_of_a_citation_is_an_input(indexer):
-    bare = [Citation(c.pmid, c.title, c.abstract, c.journal) for c in UNSEEN]
+    bare = [Citation(c.pmid, c.title, c.abstract, c.journal, date=c.date) for c in UNSEEN]
     assert [each[1:] for each in suggested(indexer, bare)] == [e[1:] for e in suggested(indexer)]
 
 

@@ -62,9 +62,9 @@ def test_its_held_out_answers_are_counted_in_every_fold(trained, name):
 
 def test_a_citations_scores_do_not_depend_on_its_batch(trained, name):
     whole = run(trained[0], name, UNSEEN).scores[name].toarray()
-    assert np.array_equal(
-        run(trained[0], name, UNSEEN.slice(7, 1)).scores[name].toarray(), whole[7:8]
-    )
+    alone = run(trained[0], name, UNSEEN.slice(7, 1)).scores[name].toarray()
+    # BLAS orders a row's sums by its place in the matrix.
+    assert np.allclose(alone, whole[7:8], rtol=1e-5, atol=0)
 
 
 def test_asking_for_fewer_headings_changes_none_of_their_scores(trained, name):
@@ -82,7 +82,7 @@ def test_it_takes_empty_input(trained, name, records):
     assert np.isfinite(scores.data).all()
 
 
-@pytest.mark.parametrize("name", [n for n in BUILT_IN if not n.startswith("ranker")])
+@pytest.mark.parametrize("name", [n for n in BUILT_IN if not n.startswith(("ranker", "subjects"))])
 def test_it_gives_evidence_for_what_it_assigns(trained, name):
     indexer, _ = trained
     row = next(at for at, title in enumerate(UNSEEN["title"].to_pylist()) if "syndrome" in title)

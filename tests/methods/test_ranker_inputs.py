@@ -22,23 +22,24 @@ def scores(indexer):
 
 
 def measure_otherwise(monkeypatch, change):
-    original = evidence._mention_columns
-    monkeypatch.setattr(evidence, "_mention_columns", lambda *given: change(original(*given)))
+    original = evidence._local_precision
+    monkeypatch.setattr(evidence, "_local_precision", lambda *given: change(original(*given)))
 
 
 def test_reordered_and_added_measurements_change_no_score(indexer, monkeypatch):
     before = scores(indexer)
     measure_otherwise(
-        monkeypatch, lambda own: {"new": 1 - own["last mention"]} | dict(reversed(own.items()))
+        monkeypatch,
+        lambda own: {"new": 1 - own["voters that mention"]} | dict(reversed(own.items())),
     )
     assert np.array_equal(scores(indexer), before)
 
 
 def test_a_model_that_reads_an_unknown_measurement_is_refused(indexer, monkeypatch):
     measure_otherwise(
-        monkeypatch, lambda own: {name.replace("first", "1st"): own[name] for name in own}
+        monkeypatch, lambda own: {name.replace("confirm", "agree"): own[name] for name in own}
     )
-    with pytest.raises(ModelError, match=r"reads 'first mention', which .* train it again"):
+    with pytest.raises(ModelError, match=r"reads 'voters that confirm', which .* train it again"):
         scores(indexer)
 
 

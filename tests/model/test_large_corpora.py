@@ -11,7 +11,7 @@ from metaindex.arrays import end_to_end, pack, unpack, unpack_rows
 from metaindex.formats.io.stacks import open_stack, write_stack
 from metaindex.methods import base, plan, statistics
 from metaindex.methods.paper import baseline
-from metaindex.methods.ranker import candidates
+from metaindex.methods.ranker import candidates, revision
 from metaindex.model import training
 from metaindex.model.training_steps import on_corpus
 from metaindex.selection.settings import load_settings
@@ -33,7 +33,7 @@ def train(profile, citations=CITATIONS):
 
 
 def cut_small(monkeypatch):
-    for module in (base, baseline, statistics):
+    for module in (base, baseline, revision, statistics):
         monkeypatch.setattr(module, "ROWS_AT_ONCE", 70)
     for module in (baseline, candidates):
         monkeypatch.setattr(module, "CITATIONS_PER_TASK", 50)
@@ -98,7 +98,7 @@ def test_word_associations_are_the_largest_excesses_among_the_counted_citations(
     corpus = train("paper")[2].window()
     is_counted = np.arange(WINDOW) % 3 > 0
     vectors = corpus.batch.vectors
-    where = statistics.occurrences(vectors.T.tocsr(), corpus.labels)
+    where = statistics.occurrences(vectors.T.tocsr(), corpus)
     found = unpack("associations", statistics.count_statistics(corpus, where, is_counted))
     has, labels = ((m.toarray() > 0)[is_counted].astype(int) for m in (vectors, corpus.labels))
     together, cases = has.T @ labels, has.sum(axis=0)[:, None]

@@ -161,11 +161,17 @@ def test_citations_older_than_a_heading_do_not_count_against_it():
     citations = [*map(as_indexed_in_1990, CITATIONS[:300]), *CITATIONS[300:]]
     analyzer = Analyzer.build(Vocabulary.from_records(mesh_records(introduced={tags.FEMALE: 2000})))
 
-    def precision(analyzer):
-        mapping = train("default", citations, analyzer)[0].mapping.to_pandas().set_index("ui")
-        return mapping.precision.fillna(0)[tags.FEMALE]
+    has_it = [tags.FEMALE in c.heading_uis for c in CITATIONS[300:]]
 
-    assert precision(invented_analyzer()) < 0.6 < 0.9 < precision(analyzer)
+    def agreement(indexer, year):
+        dated = [c._replace(date=datetime.date(year, 1, 1)) for c in CITATIONS[300:]]
+        return np.mean(np.equal([tags.FEMALE in h for h in headings_of(indexer, dated)], has_it))
+
+    told, untold = (train("default", citations, a)[0] for a in (analyzer, invented_analyzer()))
+    assert told.mapping.to_pandas().set_index("ui").precision[tags.FEMALE] > 0.9
+    assert min(agreement(told, 2030), agreement(told, 1990)) > 0.9
+    # Where MeSH gives no year, it learns the practice of each era.
+    assert agreement(untold, 1990) < 0.7 < 0.9 < agreement(untold, 2030)
 
 
 def test_a_machines_indexing_teaches_new_headings_and_no_others():

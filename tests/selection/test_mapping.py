@@ -9,7 +9,7 @@ from metaindex.selection.settings import load_settings, parse_change
 from tests.corpus import mesh_records
 
 
-def chosen(settings, **methods):
+def chosen(settings, pooled=(), **methods):
     """Each method is a dict of arrays by heading. The first method is the default."""
     size = len(next(iter(methods.values()))["tp"])
     records = mesh_records([(f"D{n:06}", f"H{n}", [], []) for n in range(size)])
@@ -24,7 +24,7 @@ def chosen(settings, **methods):
     settings = settings.model_copy(update={"default": next(iter(methods))})
     finalists = dict.fromkeys(methods, headings)
     return choose_methods(
-        pa.concat_tables(tables), finalists, vocabulary, headings, positives, settings
+        pa.concat_tables(tables), finalists, vocabulary, headings, positives, settings, pooled
     )
 
 
@@ -51,6 +51,20 @@ def test_the_guard_refuses_a_switch_that_lowers_micro_f(guard, method):
         flood=positives | {"tp": [15, 0], "fp": [500, 0], "by_fold": [[0.06] * 10, [0.0] * 10]},
     )
     assert mapping["method"].to_pylist() == [method, "baseline"]
+
+
+@pytest.mark.parametrize("pooled", [[], ["rival"]])
+def test_gains_too_small_to_test_alone_are_tested_together(pooled):
+    """The rival finds one more of each heading's citations, but loses many of the last's."""
+    same = {"positives": [30] * 41, "fp": [5] * 41, "shared_fp": [5] * 41}
+    mapping = chosen(
+        load_settings(),
+        pooled,
+        ranker=same | {"tp": [15] * 41, "shared_tp": [15] * 41},
+        rival=same | {"tp": [16] * 40 + [3], "shared_tp": [15] * 40 + [3]},
+    ).to_pydict()
+    assert mapping["method"] == [*(pooled or ["ranker"]) * 40, "ranker"]
+    assert mapping["tested_among"] == [41 if pooled else 1] * 40 + [1]
 
 
 def simulated_switches(seed, better, size=4000):

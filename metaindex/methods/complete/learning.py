@@ -179,13 +179,7 @@ def _ranked(corpus: FoldedCorpus) -> Matrix:
     """The ranker's held-out probabilities for the sample."""
 
     def gather() -> Arrays:
-        sample, matrices, found = _sample(corpus), [], []
-        for scores, rows in ranker.held_out_parts(corpus):
-            places = np.flatnonzero(np.isin(rows, sample))
-            matrices.append(scores[places])
-            found.append(rows[places])
-        stacked = sparse.vstack(matrices, format="csr")
-        return pack("ranked", stacked[np.argsort(np.concatenate(found))])
+        return pack("ranked", ranker.held_out_probabilities(corpus, _sample(corpus)))
 
     return unpack("ranked", corpus.store.cached("complete-ranked", gather))
 

@@ -21,7 +21,7 @@ from metaindex.arrays import (
 from metaindex.methods.complete.text_models import FAMILIES
 from metaindex.methods.neighbours import Neighbours
 from metaindex.methods.ranker.evidence import Evidence
-from metaindex.methods.ranker.inputs import Columns, Inputs, side_by_side, squashed
+from metaindex.methods.ranker.inputs import Columns, Inputs, scaled_log_odds, side_by_side, squashed
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.text.batch import Batch
 
@@ -116,11 +116,6 @@ class Scene:
             return votes
 
         return count(part), count("labels")
-
-
-def scaled_log_odds(chances: Array) -> Array:
-    chances = np.clip(chances, 1e-4, 1 - 1e-4)
-    return np.log(chances / (1 - chances)) / 12 + 0.5
 
 
 def scaled_margins(margins: Array) -> Array:

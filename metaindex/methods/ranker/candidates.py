@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from metaindex.arrays import (
     Array,
@@ -15,6 +14,7 @@ from metaindex.arrays import (
     Matrix,
     nest,
     pack,
+    row_numbers,
     under,
     unpack,
     with_data,
@@ -24,6 +24,8 @@ from metaindex.methods.corpus import Corpus, FoldedCorpus
 from metaindex.methods.neighbours import NeighbourIndex, Neighbours
 from metaindex.methods.plan import Plan, Task, slice_of
 from metaindex.methods.pruning import pruned_links, strongest_features
+from metaindex.methods.ranker.copies import altered_copies
+from metaindex.methods.ranker.eras import may_be_too_early
 from metaindex.methods.ranker.evidence import (
     NEIGHBOURS,
     Evidence,
@@ -33,12 +35,13 @@ from metaindex.methods.ranker.evidence import (
 from metaindex.methods.ranker.inputs import Inputs
 from metaindex.methods.ranker.pairs import relay, values_at
 from metaindex.methods.statistics import count_statistics, occurrences
+from metaindex.text.analyzer import YEAR
 from metaindex.text.batch import Batch
 from metaindex.text.naming import matched_phrases, stated_ages
 
-# Results for the training citations as they are, and for copies of some with fields removed.
-WHOLE, STRIPPED = "candidates/whole", "candidates/stripped"
-STRIPPED_SHARE, MOST_STRIPPED = 0.15, 15_000
+# Results for the training citations as they are, and for altered copies of some.
+WHOLE, ALTERED = "candidates/whole", "candidates/altered"
+ALTERED_SHARE, MOST_ALTERED = 0.2, 20_000
 CITATIONS_PER_TASK = 20_000
 EVEN_PROMISE = 0.4
 # A citation with fewer features than this keeps the same share of them as one with this many, so
@@ -90,7 +93,7 @@ class Candidates(Method):
             for fold in plan.folds
             for piece in pieces
         ]
-        return whole + [Task(STRIPPED, partial(self._try_stripped, f), 0.5) for f in plan.folds]
+        return whole + [Task(ALTERED, partial(self._try_altered, f), 0.5) for f in plan.folds]
 
     def group(self, repeat: int) -> str:
         return WHOLE
@@ -99,17 +102,13 @@ class Candidates(Method):
         rows = slice_of(np.flatnonzero(corpus.held_out_by(fold)), piece)
         return self._gather(fold, rows, corpus.batch.take(rows), corpus)
 
-    def _try_stripped(self, fold: int, corpus: FoldedCorpus) -> Arrays:
-        """Teaches the ranker how far to trust a citation with no abstract or no source."""
+    def _try_altered(self, fold: int, corpus: FoldedCorpus) -> Arrays:
         random = np.random.default_rng([corpus.seed, fold])
-        share = min(STRIPPED_SHARE, MOST_STRIPPED / (len(corpus) - corpus.window_start))
+        share = min(ALTERED_SHARE, MOST_ALTERED / (len(corpus) - corpus.window_start))
         rows = corpus.window_start + np.flatnonzero(~corpus.trains(fold))
         rows = rows[random.random(len(rows)) < share]
-        records = corpus.batch.take(rows).citations.to_pylist()
-        source = {"journal": "", "affiliation": ""}
-        losses = [{"abstract": ""}, source, source | {"abstract": ""}]
-        stripped = [record | losses[at % 3] for at, record in enumerate(records)]
-        table = pa.Table.from_pylist(stripped, corpus.batch.citations.schema)
+        companions = unpack("companions", _fold_statistics(corpus, fold, self))
+        table = altered_copies(corpus.take(rows), corpus.positives, companions, random)
         return self._gather(fold, rows, corpus.batch.featurizer.batch(table), corpus)
 
     def _gather(self, fold: int, rows: Array, batch: Batch, corpus: FoldedCorpus) -> Arrays:
@@ -120,13 +119,17 @@ class Candidates(Method):
         )
         labels, statistics = unpack("labels", shared), _fold_statistics(corpus, fold, self)
         evidence = gather_evidence(batch, neighbours, shared, statistics, self.count)
+        years = corpus.batch.take(rows).facts[row_numbers(evidence.pairs.indptr), YEAR]
+        owed_to = _owed_to(evidence, neighbours, labels, batch, corpus)
+        # No SVM may learn that an indexer passed over a heading which may not yet have existed.
+        owed_to[may_be_too_early(years, evidence.pairs.indices, under("eras", statistics))] = 0xFF
         return {
             **decisions(self.assign({}, _as_scores(evidence.pairs)), rows),
             "citations": rows,
             **nest("neighbours", neighbours._asdict()),
             **nest("of_pairs", evidence.of_pairs.save()),
             **nest("of_citations", evidence.of_citations.save()),
-            "owed_to": _owed_to(evidence, neighbours, labels, batch, corpus),
+            "owed_to": owed_to,
             **pack("pairs", evidence.pairs),
             **pack("vectors", batch.vectors),
             **pack("companions", unpack("companions", statistics)),
@@ -146,7 +149,7 @@ def _searchable(corpus: Corpus, kept: Candidates) -> Arrays:
     index = NeighbourIndex.build(strongest_features(vectors, counts), corpus.batch)
     model = nest("index", index.arrays)
     model |= neighbour_indexing(corpus.labels, corpus.batch.mentions)
-    return nest("model", model) | nest("where", occurrences(by_feature, corpus.labels))
+    return nest("model", model) | nest("where", occurrences(by_feature, corpus))
 
 
 def _shared(corpus: FoldedCorpus, kept: Candidates) -> Arrays:

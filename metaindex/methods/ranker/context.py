@@ -17,7 +17,7 @@ from metaindex.methods.corpus import Corpus
 from metaindex.methods.ranker.inputs import Columns
 from metaindex.methods.ranker.pairs import poll, relay
 
-LIKELY = 0.05
+LIKELY, DOUBTED = 0.05, 0.25
 # Headings this common get a bias of their own; the rest share that of their place in the tree.
 OWN_GROUP_POSITIVES, MOST_OWN_GROUPS = 100, 2_000
 COMMONEST = 16
@@ -37,11 +37,17 @@ def heading_structure(corpus: Corpus) -> Arrays:
         "commonest": by_frequency[:COMMONEST],
         **pack("parents", pattern(tree.parents)),
         **pack("ancestors", pattern(ancestors)),
+        **pack("namesakes", corpus.batch.featurizer.analyzer.dictionary.namesakes(len(groups))),
     }
 
 
-def context_columns(estimates: Matrix, companions: Matrix, structure: Arrays) -> Columns:
-    """Values from 0 to 1 for each entry of `estimates`, which holds probabilities."""
+def context_columns(
+    estimates: Matrix, doubts: Matrix, companions: Matrix, structure: Arrays
+) -> Columns:
+    """Values from 0 to 1 for each entry of `estimates`, which holds probabilities.
+
+    `doubts` has how far each candidate's estimate is below its SVM's score.
+    """
     likely = keep_entries(estimates, estimates.data > LIKELY)
     columns = {"rank": np.log1p(ranks_in_row(estimates), dtype=np.float32) / 5}
     for direction, follow in (("from", relay), ("to", poll)):
@@ -52,6 +58,19 @@ def context_columns(estimates: Matrix, companions: Matrix, structure: Arrays) ->
         links = unpack(f"{above}s", structure)
         columns[f"likely {below}"] = np.sqrt(relay(estimates, likely, links)[0] / 3)
         columns[f"likeliest {above}"] = np.sqrt(poll(estimates, likely, links)[1])
+    # A model of format 1 has no namesakes.
+    if "namesakes.data" in structure:
+        columns["likeliest namesake"] = poll(estimates, likely, unpack("namesakes", structure))[1]
+        parents = unpack("parents", structure)
+        own = (
+            estimates.data * (estimates.data > LIKELY) * np.diff(parents.indptr)[estimates.indices]
+        )
+        siblings = poll(estimates, Matrix(likely @ parents), parents)[0] - own
+        columns["likely siblings"] = np.sqrt(np.maximum(siblings, 0) / 3)
+        # The word that misled the SVM for Mice misled that for Animals too.
+        doubted = keep_entries(doubts, doubts.data > DOUBTED)
+        columns["doubted companion"] = relay(estimates, doubted, companions)[1]
+        columns["doubted descendant"] = relay(estimates, doubted, unpack("ancestors", structure))[1]
     return columns
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from metaindex.arrays import Array, Arrays, Matrix
 from metaindex.methods.base import Rule
 from metaindex.methods.corpus import FoldedCorpus
-from metaindex.methods.ranker.method import held_out_above
+from metaindex.methods.ranker.method import assigned_above
 from metaindex.methods.ranker.operating_points import RANKER
 from metaindex.text.batch import Batch
 
@@ -26,7 +26,7 @@ class StrictRanker(Rule):
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
-        return held_out_above(corpus, np.full(corpus.labels.shape[1], self.cutoff), headings)
+        return assigned_above(corpus, np.full(corpus.labels.shape[1], self.cutoff), headings)
 
 
 @dataclass

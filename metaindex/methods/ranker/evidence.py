@@ -12,19 +12,25 @@ from metaindex.arrays import (
     pack,
     pattern,
     row_numbers,
+    under,
     unpack,
     with_data,
 )
 from metaindex.methods.kernels.heaps import highest_in_rows
 from metaindex.methods.neighbours import Neighbours
 from metaindex.methods.ranker.coverage import coverage, covered_headings
-from metaindex.methods.ranker.inputs import Columns, Inputs, squashed
+from metaindex.methods.ranker.eras import era_columns, year_columns
+from metaindex.methods.ranker.fit import cosines, fit_columns
+from metaindex.methods.ranker.inputs import Columns, Inputs, side_by_side, squashed
 from metaindex.methods.ranker.pairs import relay, values_at
+from metaindex.methods.ranker.wording import wording_inputs
 from metaindex.methods.statistics import mention_strengths
 from metaindex.text import analyzer, mentions
 from metaindex.text.batch import Batch
 
 NEIGHBOURS = 60
+# This many times as many headings are weighed roughly as become candidates.
+WEIGHED = 2.5
 
 
 class Evidence(NamedTuple):
@@ -58,12 +64,16 @@ def gather_evidence(
     salience = with_data(batch.vectors, np.minimum(4 * batch.vectors.data, 1))
     voters = _voters(neighbours, NEIGHBOURS, labels)
     covered = covered_headings(batch)
+    associated = with_data(salience, 0.12 * salience.data) @ associations
     promise = (
         voters @ labels
-        + with_data(salience, 0.12 * salience.data) @ associations
+        + associated
         + (with_data(matches, 0.5 * matches.data + 0.01) + 0.012 * covered + pattern(batch.ages))
     )
-    pairs = highest_in_rows(promise, count)
+    reads_context = batch.featurizer.analyzer.reads_context
+    pairs = highest_in_rows(promise, int(count * WEIGHED) if reads_context else count)
+    if reads_context:
+        pairs = _likeliest(batch, pairs, associated, covered, statistics, count)
 
     columns = {"promise": squashed(pairs.data, 0.2)}
     for size in (3, 12):
@@ -74,7 +84,6 @@ def gather_evidence(
     total, peak = relay(pairs, salience, associations)
     columns |= {"association sum": squashed(total, 0.5), "association peak": np.sqrt(peak)}
     columns["strongest association"] = np.sqrt(relay(pairs, pattern(salience), associations)[1])
-    columns |= _mention_columns(batch, pairs, strengths, statistics)
     columns |= _local_precision(batch, pairs, voters, votes, indexing)
     columns |= coverage(batch, pairs)
     ages = values_at(pairs, batch.ages)
@@ -84,7 +93,36 @@ def gather_evidence(
     for number, measure in enumerate(statistics["of_headings"][pairs.indices].T):
         columns[f"heading measure {number}"] = measure
     of_citations = _citation_columns(batch, neighbours, labels)
-    return Evidence(pairs, Inputs.of(columns), Inputs.of(of_citations))
+    of_mentions = [_mention_inputs(batch, pairs, statistics)]
+    if reads_context:
+        columns |= fit_columns(batch, pairs, *(under(n, statistics) for n in ("space", "profiles")))
+        years, eras = batch.facts[:, analyzer.YEAR], under("eras", statistics)
+        columns |= era_columns(years, pairs, eras)
+        of_citations |= year_columns(years, eras["edges"])
+        shifts, categories = statistics["shifts"], statistics["categories"]
+        of_mentions.append(wording_inputs(batch, pairs, shifts, categories))
+    return Evidence(pairs, side_by_side(Inputs.of(columns), *of_mentions), Inputs.of(of_citations))
+
+
+def _likeliest(
+    batch: Batch, pairs: Matrix, associated: Matrix, covered: Matrix, statistics: Arrays, count: int
+) -> Matrix:
+    """Promise favours common headings, and ignores how well they fit. These log odds, from a
+    logistic regression on training folds, do neither."""
+    profiles, (frequency, rarity, named) = (
+        under("profiles", statistics),
+        statistics["of_headings"].T[:3],
+    )
+    of_headings = -4.2 * profiles["focus"] - 4 * frequency - 1.7 * rarity - 1.6 * named
+    odds = (
+        0.77 * np.log(pairs.data)
+        + 0.57 * np.log(values_at(pairs, associated) + np.float32(0.0024))
+        + 0.47 * np.log(values_at(pairs, covered) + np.float32(0.2))
+        + 2.8 * cosines(batch, pairs, under("space", statistics), profiles, 1)[0]
+        + of_headings[pairs.indices]
+    )
+    likeliest = highest_in_rows(with_data(pairs, np.exp(odds)), count)
+    return with_data(likeliest, values_at(likeliest, pairs))
 
 
 def _voters(neighbours: Neighbours, count: int, labels: Matrix) -> Matrix:
@@ -117,12 +155,14 @@ def _local_precision(
     }
 
 
-def _mention_columns(batch: Batch, pairs: Matrix, strengths: Matrix, statistics: Arrays) -> Columns:
-    fields = mentions.fields(with_data(pairs, values_at(pairs, batch.mentions)))
+def _mention_inputs(batch: Batch, pairs: Matrix, statistics: Arrays) -> Inputs:
+    records = values_at(pairs, batch.mentions)
+    found = keep_entries(with_data(pairs, records), records > 0)
+    fields = mentions.fields(found)
     counts, flags = fields.astype(np.float32), fields[:, mentions.FLAGS]
     as_concept = counts[:, mentions.AS_CONCEPT] + 2 * (flags & mentions.CONCEPT_IN_TITLE)
-    cells = pairs.indices * 5 + values_at(pairs, strengths)
-    return {
+    cells = found.indices * 5 + mention_strengths(found).data
+    columns = {
         "mentions in title": squashed(counts[:, mentions.IN_TITLE], 2),
         "mentions in abstract": squashed(counts[:, mentions.IN_ABSTRACT], 2),
         "nested mentions": squashed(counts[:, mentions.NESTED], 2),
@@ -134,20 +174,27 @@ def _mention_columns(batch: Batch, pairs: Matrix, strengths: Matrix, statistics:
         "spelled out": flags & mentions.SPELLED_OUT > 0,
         "several words": flags & mentions.SEVERAL_WORDS > 0,
         "mentions as concept": squashed(as_concept, 2),
-        "mention precision": np.sqrt(statistics["precision"].ravel()[cells]) * (cells % 5 > 0),
+        "mention precision": np.sqrt(statistics["precision"].ravel()[cells]),
         "mentions in training": np.log1p(statistics["matched"].ravel()[cells]) / 10,
     }
+    return Inputs.of(columns).spread(np.flatnonzero(records), pairs.nnz)
 
 
-def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> Columns:
-    facts, nearest = batch.facts, neighbours.nearest(12)
-    sizes = labels.indptr[nearest.rows + 1] - labels.indptr[nearest.rows]
+def fact_columns(batch: Batch) -> Columns:
+    facts = batch.facts
     return {
         "title words": squashed(facts[:, analyzer.TITLE_WORDS], 12),
         "abstract words": squashed(facts[:, analyzer.ABSTRACT_WORDS], 200),
         "has age": facts[:, analyzer.HAS_AGE],
         "youngest age": np.sqrt(facts[:, analyzer.YOUNGEST] / 120),
         "oldest age": facts[:, analyzer.OLDEST] / 120,
+    }
+
+
+def _citation_columns(batch: Batch, neighbours: Neighbours, labels: Matrix) -> Columns:
+    nearest = neighbours.nearest(12)
+    sizes = labels.indptr[nearest.rows + 1] - labels.indptr[nearest.rows]
+    return fact_columns(batch) | {
         "nearest similarity": nearest.similarities[:, 0],
         "mean similarity": nearest.similarities.mean(axis=1),
         "neighbours' headings": (sizes * (nearest.rows >= 0)).mean(axis=1) / 30,

@@ -39,6 +39,12 @@ class Inputs(NamedTuple):
     def take(self, rows: Array) -> "Inputs":
         return Inputs(self.names, self.values[rows])
 
+    def spread(self, rows: Array, count: int) -> "Inputs":
+        """These as some rows of a longer table, whose other rows are zero."""
+        values = np.zeros((count, len(self.names)), np.uint8)
+        values[rows] = self.values
+        return Inputs(self.names, values)
+
     def column(self, name: str) -> Array:
         return self.values[:, self.names.index(name)]
 
@@ -64,6 +70,11 @@ def side_by_side(*tables: Inputs) -> Inputs:
 def squashed(values: Array, half: float) -> Array:
     """From 0 towards 1, reaching 0.5 at `half`."""
     return values / (values + half)
+
+
+def scaled_log_odds(chances: Array) -> Array:
+    chances = np.clip(chances, 1e-4, 1 - 1e-4)
+    return np.log(chances / (1 - chances)) / 12 + 0.5
 
 
 def names_array(names: Sequence[str]) -> Array:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from metaindex.arrays import (
     Array,
@@ -24,11 +25,13 @@ from metaindex.arrays import (
     unpack,
     with_data,
 )
+from metaindex.mesh.policy import observed_implications
 from metaindex.methods.base import SharedFoldsMethod, decisions, joined
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.plan import Plan, Task
 from metaindex.methods.ranker.candidates import WHOLE, evidence_in
 from metaindex.methods.ranker.context import citation_columns, context_columns, heading_structure
+from metaindex.methods.ranker.eras import count_eras
 from metaindex.methods.ranker.evidence import Evidence
 from metaindex.methods.ranker.inputs import (
     Inputs,
@@ -38,9 +41,10 @@ from metaindex.methods.ranker.inputs import (
     side_by_side,
 )
 from metaindex.methods.ranker.network import log_odds, train_network
-from metaindex.methods.ranker.operating_points import BALANCED, RANKER, fit_cutoffs
+from metaindex.methods.ranker.operating_points import BALANCED, IMPLICATIONS, RANKER, fit_cutoffs
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.ranker.svm import example_parts, held_out_scores
+from metaindex.text.analyzer import YEAR
 from metaindex.text.batch import Batch
 
 HALVES, FINAL, SCORES = "ranker/halves", "ranker/final", "ranker/scores"
@@ -49,6 +53,8 @@ MOST_CITATIONS = 120_000
 # Candidates less likely than this after the first network go no further.
 LEAST_ESTIMATE = 0.01
 FIRST_HIDDEN, FIRST_PASSES = (32,), 0.5
+# A pass sees all wrong candidates that were estimated this likely, and fewer of the rest.
+HARD_ESTIMATE, LEAST_SHARE = 0.25, 0.1
 INPUT_NAMES = "input_names"
 
 
@@ -60,7 +66,7 @@ class Ranker(SharedFoldsMethod):
     name = RANKER
     inputs = ("candidates", "svm")
     by_heading = False
-    reads_all_headings = True
+    reads_all_headings = has_points = True
 
     def __post_init__(self) -> None:
         if not self.hidden or min(self.hidden) < 1 or self.passes <= 0:
@@ -85,10 +91,12 @@ class Ranker(SharedFoldsMethod):
     def held_out(
         self, corpus: FoldedCorpus, repeat: int, headings: Array, earlier: Mapping[str, Matrix]
     ) -> Matrix:
-        return held_out_above(corpus, fitted_cutoffs(corpus)[BALANCED], headings)
+        return assigned_above(corpus, fitted_cutoffs(corpus)[BALANCED], headings)
 
     def refit(self, corpus: FoldedCorpus, headings: Array) -> Arrays:
         model = nest("structure", _structure(corpus)) | nest("cutoffs", fitted_cutoffs(corpus))
+        labels = corpus.labels[corpus.window_start :]
+        model[IMPLICATIONS] = observed_implications(corpus.vocabulary, labels)
         return model | corpus.store.results(FINAL)[0]
 
     def _train(self, halves: tuple[int, ...], corpus: FoldedCorpus) -> Arrays:
@@ -102,26 +110,36 @@ class Ranker(SharedFoldsMethod):
                 parts.append((unpack("companions", part).copy(), *examples))
 
         def train(
-            examples: list[tuple[Array, Matrix, Inputs]], hidden: Sequence[int], passes: float
+            examples: list[tuple[Array, Matrix, Inputs]],
+            hidden: Sequence[int],
+            passes: float,
+            guide: str,
         ) -> Arrays:
             columns = [_training_rows(corpus, structure, *example) for example in examples]
             inputs, groups, labels = map(np.concatenate, zip(*columns, strict=True))
             group_count, seed = int(structure["groups"].max()) + 1, corpus.seed
-            network = train_network(inputs, groups, labels, group_count, hidden, passes, seed)
+            foreseen = inputs[:, examples[0][2].names.index(guide)] / np.float32(255)
+            shares = np.clip(foreseen / HARD_ESTIMATE, LEAST_SHARE, 1)
+            network = train_network(
+                inputs, groups, labels, group_count, hidden, passes, seed, shares
+            )
             return network | {INPUT_NAMES: names_array(examples[0][2].names)}
 
-        first = train([part[1:] for part in parts], FIRST_HIDDEN, FIRST_PASSES)
+        first = train([part[1:] for part in parts], FIRST_HIDDEN, FIRST_PASSES, "svm score")
         shortlisted = [
             (rows, *_second_inputs(first, pairs, inputs, companions, structure))
             for companions, rows, pairs, inputs in parts
         ]
-        return nest("first", first) | nest("second", train(shortlisted, self.hidden, self.passes))
+        second = train(shortlisted, self.hidden, self.passes, "first estimate")
+        return nest("first", first) | nest("second", second)
 
 
-def held_out_above(corpus: FoldedCorpus, cutoffs: Array, headings: Array) -> Matrix:
+def assigned_above(
+    corpus: FoldedCorpus, cutoffs: Array, headings: Array, group: str = SCORES
+) -> Matrix:
     assigned = (
         decisions(keep_entries(scores, scores.data >= cutoffs[scores.indices]), rows)
-        for scores, rows in held_out_parts(corpus)
+        for scores, rows in held_out_parts(corpus, group)
     )
     return joined(assigned, headings, corpus)
 
@@ -140,7 +158,8 @@ def _second_inputs(
     kept = sigmoid(first) > LEAST_ESTIMATE
     estimates = keep_entries(with_data(pairs, sigmoid(first)), kept)
     own = {"first log odds": first[kept] / 10 + 0.5, "first estimate": estimates.data}
-    context = Inputs.of(own | context_columns(estimates, companions, structure))
+    doubts = with_data(pairs, inputs.column("svm score") / np.float32(255) - sigmoid(first))
+    context = Inputs.of(own | context_columns(estimates, doubts, companions, structure))
     shared = Inputs.of(citation_columns(estimates, structure)).take(row_numbers(estimates.indptr))
     return estimates, side_by_side(inputs.take(kept), context, shared)
 
@@ -165,6 +184,9 @@ def _training_rows(
 ) -> tuple[Array, Array, Array]:
     labels = values_at(pairs, corpus.labels[rows])
     counted = labels | ~corpus.predates(rows[row_numbers(pairs.indptr)], pairs.indices)
+    # Undated text is most often new, so old citations must not speak for it.
+    is_undated = corpus.batch.take(rows).facts[row_numbers(pairs.indptr), YEAR] == 0
+    counted &= ~(is_undated & _eras(corpus)["is_recent"][pairs.indices])
     groups = structure["groups"][pairs.indices]
     return inputs.values[counted], groups[counted], labels[counted].astype(np.float32)
 
@@ -175,6 +197,14 @@ def _stride(corpus: FoldedCorpus) -> int:
 
 def _structure(corpus: FoldedCorpus) -> Arrays:
     return corpus.store.cached("structure", lambda: heading_structure(corpus))
+
+
+def _eras(corpus: FoldedCorpus) -> Arrays:
+    def count() -> Arrays:
+        window = corpus.window()
+        return count_eras(window.batch.facts[:, YEAR], window.labels, corpus.vocabulary)
+
+    return corpus.store.cached("eras", count)
 
 
 def _part_inputs(
@@ -201,19 +231,30 @@ def _score_parts(piece: tuple[int, int], corpus: FoldedCorpus) -> Arrays:
     return result
 
 
-def held_out_parts(corpus: FoldedCorpus) -> Iterator[tuple[Matrix, Array]]:
-    for result in corpus.store.results(SCORES):
+def held_out_parts(corpus: FoldedCorpus, group: str = SCORES) -> Iterator[tuple[Matrix, Array]]:
+    """Probabilities, and their citations' rows: the ranker's, or those of a revision's `group`."""
+    for result in corpus.store.results(group):
         for name, rows in result.items():
             if name.endswith(".rows"):
                 yield unpack(name.removesuffix(".rows"), result), rows
 
 
-def fitted_cutoffs(corpus: FoldedCorpus) -> Arrays:
+def held_out_probabilities(corpus: FoldedCorpus, rows: Array) -> Matrix:
+    """The ranker's, for some citations in ascending order."""
+    matrices, found = [], []
+    for scores, own in held_out_parts(corpus):
+        places = np.flatnonzero(np.isin(own, rows))
+        matrices.append(scores[places])
+        found.append(own[places])
+    return sparse.vstack(matrices, format="csr")[np.argsort(np.concatenate(found))]
+
+
+def fitted_cutoffs(corpus: FoldedCorpus, group: str = SCORES) -> Arrays:
     def fit() -> Arrays:
         parts = []
-        for scores, rows in held_out_parts(corpus):
+        for scores, rows in held_out_parts(corpus, group):
             recent = np.flatnonzero(rows >= corpus.window_start)
             parts.append((scores[recent], corpus.labels[rows[recent]]))
         return fit_cutoffs(parts, corpus.positives, corpus.vocabulary.check_tags)
 
-    return corpus.store.cached("cutoffs", fit)
+    return corpus.store.cached(f"cutoffs-{group.replace('/', '-')}", fit)

@@ -11,21 +11,30 @@ import numpy as np
 from metaindex.arrays import Array, Arrays, kernel, sigmoid
 
 STEP_ROWS = 512
-# Scoring always multiplies matrices of this one shape, so a row's result does not depend on what
-# else is in its batch.
+# Scoring always multiplies matrices of this one shape, so that what else is in its batch moves a
+# row's result by no more than a rounding of its last bit.
 SCORE_ROWS = 128
 LEAST_STEPS, PEAK_RATE, DECAY = 400, 4e-3, 0.02
 
 
 def train_network(
     inputs: Array, groups: Array, labels: Array, group_count: int, hidden: Sequence[int],
-    passes: float, seed: int,
+    passes: float, seed: int, shares: Array | None = None, offsets: Array | None = None,
 ) -> Arrays:  # fmt: skip
-    """Minimises log loss with AdamW. `inputs` are bytes."""
+    """Minimises log loss with AdamW. `inputs` are bytes, and `labels` has a column for each output.
+
+    With `offsets`, it learns what to add to those log odds. Easy negatives teach little, so a pass
+    may see each with only the chance in `shares`; an offset then keeps the probabilities true
+    (Fithian and Hastie 2014).
+    """
+    labels = labels.reshape(len(inputs), -1 if len(inputs) else 1)
+    is_correction, chances = offsets is not None, np.ones(len(labels))
+    if shares is not None:
+        chances, offsets = np.maximum(shares, labels[:, 0]), -np.log(shares)[:, None]
     random = np.random.default_rng(seed)
     sample = inputs[:: len(inputs) // 100_000 + 1].astype(np.float32)
     mean, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + 20)
-    sizes = (inputs.shape[1], *hidden, 1)
+    sizes = (inputs.shape[1], *hidden, labels.shape[1])
     shapes = {"groups": (group_count, sizes[1])}
     for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):
         shapes |= {f"weights{layer}": (fan_in, fan_out), f"bias{layer}": (1, fan_out)}
@@ -34,17 +43,22 @@ def train_network(
     for layer, fan_in in enumerate(sizes[:-1]):
         weights = network[f"weights{layer}"]
         weights[:] = random.normal(0, fan_in**-0.5, weights.shape)
-    network[f"bias{len(hidden)}"][:] = np.log((labels.sum() + 1) / (len(labels) - labels.sum() + 1))
+    if is_correction:
+        network[f"weights{len(hidden)}"][:] = 0
+    else:
+        positives = labels.sum(axis=0)
+        network[f"bias{len(hidden)}"][:] = np.log((positives + 1) / (len(labels) - positives + 1))
 
     moments = np.zeros((2, len(values)), np.float32)
-    steps = max(LEAST_STEPS, int(passes * len(inputs) / STEP_ROWS))
+    steps = max(LEAST_STEPS, int(passes * chances.sum() / STEP_ROWS))
     order = np.empty(0, np.int64)
     for step in range(steps):
         if len(order) < STEP_ROWS:
-            order = random.permutation(len(inputs))
+            order = random.permutation(np.flatnonzero(random.random(len(inputs)) < chances))
         rows, order = order[:STEP_ROWS], order[STEP_ROWS:]
         scaled = (inputs[rows] - mean) * scale
-        fill_gradients(network, scaled, groups[rows], labels[rows], gradients)
+        offset = 0 if offsets is None else offsets[rows]
+        fill_gradients(network, scaled, groups[rows], labels[rows], gradients, offset)
         rate = PEAK_RATE * min((step + 1) / 50, 1) * (1 - step / steps)
         _adam_step(values, gradient, moments, rate, step + 1)
 
@@ -55,11 +69,12 @@ def train_network(
 
 
 def fill_gradients(
-    network: Arrays, inputs: Array, groups: Array, labels: Array, gradients: Arrays
-) -> None:
+    network: Arrays, inputs: Array, groups: Array, labels: Array, gradients: Arrays,
+    offsets: Array | float = 0,
+) -> None:  # fmt: skip
     """The slope of the mean log loss along each of the network's values, by backpropagation."""
     *layers, output = _forward(network, inputs, groups)
-    error = (sigmoid(output) - labels[:, None]) / np.float32(len(labels))
+    error = (sigmoid(output + offsets) - labels.reshape(output.shape)) / np.float32(len(labels))
     for layer in reversed(range(len(layers))):
         np.matmul(layers[layer].T, error, out=gradients[f"weights{layer}"])
         error.sum(axis=0, out=gradients[f"bias{layer}"][0])
@@ -70,7 +85,9 @@ def fill_gradients(
 
 
 def log_odds(network: Arrays, inputs: Array, groups: Array) -> Array:
-    result = np.empty(len(inputs), np.float32)
+    """Each row's outputs, end to end."""
+    outputs = network[max(name for name in network if name.startswith("bias"))].size
+    result = np.empty((len(inputs), outputs), np.float32)
     chunk = 32 * SCORE_ROWS
     for start in range(0, len(inputs), chunk):
         count = len(inputs[start : start + chunk])
@@ -78,8 +95,9 @@ def log_odds(network: Arrays, inputs: Array, groups: Array) -> Array:
         padded[:count] = inputs[start : start + chunk]
         stacked = padded.reshape(-1, SCORE_ROWS, inputs.shape[1])
         own_groups = np.resize(groups[start : start + chunk], stacked.shape[:2])
-        result[start : start + count] = _forward(network, stacked, own_groups)[-1].ravel()[:count]
-    return result
+        output = _forward(network, stacked, own_groups)[-1]
+        result[start : start + count] = output.reshape(-1, outputs)[:count]
+    return result.ravel()
 
 
 def _forward(network: Arrays, inputs: Array, groups: Array) -> list[Array]:

@@ -5,8 +5,10 @@ import numpy as np
 from metaindex.arrays import Array, Arrays, Matrix, keep_columns
 from metaindex.methods.ranker.pairs import values_at
 
-# The name of the one method that has operating points.
+# The method that has operating points, with those that revise it.
 RANKER = "ranker"
+# In its model, the check tags that bring another; and the method of a tag that is so brought.
+IMPLICATIONS, BY_POLICY = "implications", "policy"
 BALANCED, BROAD = "balanced", "broad"
 # Each point has the cut-off of best F at its beta.
 BETAS = {"precise": 0.5, BALANCED: 1.0, BROAD: 2.0}

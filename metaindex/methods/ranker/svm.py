@@ -32,7 +32,7 @@ from metaindex.methods.base import SharedFoldsMethod
 from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.plan import Plan, Task
 from metaindex.methods.pruning import pruned_weights
-from metaindex.methods.ranker.candidates import STRIPPED, WHOLE
+from metaindex.methods.ranker.candidates import ALTERED, WHOLE
 from metaindex.methods.ranker.svm_solver import LANES, train_headings
 from metaindex.text.bags import MOST_FEATURES
 from metaindex.text.batch import Batch
@@ -56,7 +56,7 @@ class Examples(NamedTuple):
     # The citation's row in the corpus, and the fold that holds it out.
     rows: Array
     folds: Array
-    # False for a copy of a citation with fields removed, which is scored but never learned from.
+    # False for an altered copy of a citation, which is scored but never learned from.
     is_whole: Array
 
     def have(self, flag: int) -> Array:
@@ -174,7 +174,7 @@ def _lanes_off(examples: Examples, corpus: FoldedCorpus) -> Array:
 
 
 def example_parts(corpus: FoldedCorpus) -> Iterator[Arrays]:
-    return chain(corpus.store.results(WHOLE), corpus.store.results(STRIPPED))
+    return chain(corpus.store.results(WHOLE), corpus.store.results(ALTERED))
 
 
 def held_out_scores(corpus: FoldedCorpus, part: int, pairs: Matrix) -> Array:

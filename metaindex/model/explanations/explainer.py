@@ -5,6 +5,8 @@ from functools import cache, partial
 from itertools import chain, pairwise
 from typing import NamedTuple, cast
 
+import numpy as np
+
 from metaindex.formats.citations.record import Citation
 from metaindex.formats.results.suggestions import Heading, Review, Similar, Suggestion, Term, WhyNot
 from metaindex.mesh.check_tags import CHECK_TAGS
@@ -57,7 +59,8 @@ class Explainer(Suggester):
         self.asked = list(dict.fromkeys(asked))
         if explain or why_not:
             self.batch_size = EXPLAINED_AT_ONCE
-        self._steps = indexer.steps(indexer.mapped | {indexer.default: indexer.headings})
+        everything = {indexer.default: np.arange(len(indexer.vocabulary))}
+        self._steps = indexer.steps(indexer.mapped | everything)
         self._choice = cache(partial(reasons.choice, indexer, statistics=statistics))
         self._titles = titles
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from metaindex.arrays import Arrays, Matrix
 from metaindex.errors import InputError
+from metaindex.mesh.check_tags import HUMANS
 from metaindex.mesh.complete import TYPES
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.complete.parts import BY_CONCEPT
 from metaindex.methods.imported import Imported
-from metaindex.methods.ranker.operating_points import BALANCED, BROAD, RANKER
+from metaindex.methods.ranker.operating_points import BALANCED, BROAD, BY_POLICY, RANKER
 from metaindex.methods.voting import Vote
 from metaindex.model.controls import Controls, Sieve
 from metaindex.model.explanations.places import SEARCHERS
@@ -24,6 +25,8 @@ from metaindex.text.naming import Quote, Wording, matched_phrases
 
 # A reader will ask why a rival this far ahead was not chosen.
 CLEAR_LEAD = 0.02
+IMPLIED = "By indexing policy, another check tag that is assigned brings it."
+BESIDE_ANIMALS = "By policy it goes with an age group, and with Animals if people may be studied."
 
 
 def find_heading(vocabulary: Vocabulary, given: str) -> int:
@@ -53,6 +56,8 @@ def choice(
     own = indexer.method_names[indexer.chosen[heading]]
     if method == BY_CONCEPT:
         return "A supplementary concept that is assigned is mapped to it.", None
+    if method == BY_POLICY:
+        return (BESIDE_ANIMALS if row["ui"] == HUMANS else IMPLIED), None
     if method != own:
         if getattr(indexer.methods[own], "fallback", None) == method:
             return f"{method} answers wherever {own} does not.", None
@@ -70,13 +75,15 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     measure = measure.upper() if measure.startswith("f") else measure
     basis = f"{count:,} training citation{'s' * (count != 1)}"
     rival = row["challenger"] if method == default else default
+    if (among := row.get("tested_among") or 1) > 1:
+        return f"{method} beat the default method, {default}, on {among:,} headings: {_p(row)}."
     if not count:
         return f"No training citation has this heading, so it keeps the default method, {method}."
     if rival not in means or method not in means:
         mean = f" (mean {measure} {means[method]:.2f})" if method in means else ""
         return f"{method} is the default method{mean}; on {basis}, no other came to a test."
     figures = f"mean {measure} {means[method]:.2f} against {means[rival]:.2f}"
-    p = f"p = {row['p_value']:.2g}" if row["p_value"] >= 1e-4 else "p < 0.0001"
+    p = _p(row)
     if method != default:
         return f"{method} beat the default method, {default}, on {basis}: {figures}, {p}."
     kept = f"{method} is the default method, and none did clearly better on {basis}:"
@@ -88,6 +95,10 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     return f"{kept} A rival must win significantly{corrected}{guarded}."
 
 
+def _p(row: dict[str, Any]) -> str:
+    return f"p = {row['p_value']:.2g}" if row["p_value"] >= 1e-4 else "p < 0.0001"
+
+
 def evidence(
     indexer: Indexer, batch: Batch, heading: int, method: str, is_assigned: bool = True
 ) -> list[str]:
@@ -95,7 +106,7 @@ def evidence(
 
     An assigned heading shows nothing from an input that is against it.
     """
-    if method == BY_CONCEPT:
+    if method in (BY_CONCEPT, BY_POLICY):
         return matched_phrases(batch, heading)
     lines: dict[str, str] = {}
     for name, is_voter in dict(_sources(indexer, batch, heading, method)).items():
@@ -175,7 +186,7 @@ def _shortfall(indexer: Indexer, batch: Batch, heading: int, name: str, point: s
     score, block = score_of(batch.scores[name], 0, heading), _block_of(indexer, name, heading)
     if score and block is not None:
         cutoff = np.ravel(indexer.methods[name].cutoffs(block, np.array([heading])))[0]
-        if name == RANKER == indexer.default and point != BALANCED:
+        if indexer.methods[name].has_points and indexer.default == RANKER and point != BALANCED:
             cutoff = block[f"cutoffs.{point}"][heading]
         digits = 2 if cutoff - score > 0.01 and score > 0.01 else 4
         return f"{name} scores it {score:.{digits}f}, below the cut-off of {cutoff:.{digits}f}."

@@ -2,11 +2,13 @@
 
 An abstract names "non-small cell lung cancer (NSCLC)" once and then says NSCLC, so term counts
 would understate its subject. One that defines "antigen-presenting cells (APC)" is not about the
-gene APC. Definitions are found as by Schwartz and Hearst (2003).
+gene APC.
 """
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+
+from metaindex.text import abbreviations
 
 DEFINITION = re.compile(r"\(([A-Za-z][A-Za-z\d]{0,6}[A-Z])s?[),;]")
 USE = re.compile(r"(\(?)\b([A-Za-z][A-Za-z\d]{0,6}[A-Z])s?\b")
@@ -21,11 +23,9 @@ GENE_WORD = re.compile(r"(?i)gene|protein|receptor|kinas|factor|homolog|mesenchy
 NAMED_AFTER_CANCER = re.compile(
     rf"(?:{CANCER_WORD.pattern}).* (?:kinase|protein|receptor|oncogene|homolog)", re.IGNORECASE
 )
-CLAUSE_END = re.compile(r"[.,;:()]")
 # Breast cancer's receptors take a minus for "negative". After other genes it is a loose hyphen.
 MINUS = re.compile(r"\b(HER2|ER|PR|HR)(?: ?\(-\)|[-\u2212](?![\w-]| (?:and|or)\b))")
 RUN_INTO_NON = re.compile(r"on(?<=\b[Nn]on)(?=small|[Hh]odgkin|squamous|melanoma|muscle|seminoma)")
-LOOK_BACK = 100
 GENE_RUN = re.compile(r"\b([A-Z]{3,6})[- ]?(\d(?:/\d){1,4})(?![\d.]\d|\d)")
 
 
@@ -59,8 +59,7 @@ def with_hyphens(text: str) -> str:
 def definitions(texts: Sequence[str]) -> Iterator[tuple[str, str]]:
     for text in texts:
         for match in DEFINITION.finditer(text):
-            before = CLAUSE_END.split(text[max(0, match.start() - LOOK_BACK) : match.start()])[-1]
-            if long_form := _long_form(match[1], before):
+            if long_form := abbreviations.long_form(match[1], text, match.start()):
                 yield match[1], long_form
 
 
@@ -74,16 +73,3 @@ def may_name(long_form: str, names: str) -> bool:
 def _each_gene(run: re.Match[str]) -> str:
     """CDK4/6 is CDK4 and CDK6."""
     return " ".join(run[1] + digit for digit in run[2].split("/"))
-
-
-def _long_form(short: str, before: str) -> str | None:
-    """The shortest end of `before` that has the letters in order, the first opening a word."""
-    candidate = " ".join(before.split()[-min(len(short) + 5, 2 * len(short)) :])
-    lowered, at = candidate.lower(), len(candidate)
-    for letter in reversed(short[1:].lower()):
-        if (at := lowered.rfind(letter, 0, at)) < 0:
-            return None
-    while (at := lowered.rfind(short[0].lower(), 0, at)) > 0:
-        if not lowered[at - 1].isalnum():
-            break
-    return candidate[at:] if at >= 0 else None

@@ -1,0 +1,117 @@
+"""Other methods' scores as the ranker's evidence, and the agreement of check tags."""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from metaindex.arrays import from_entries
+from metaindex.errors import InputError
+from metaindex.mesh import check_tags as tags
+from metaindex.methods.imported import index_predictions
+from metaindex.model.agreement import implied_tags, possible_humans
+from metaindex.selection.settings import load_settings
+from tests import in_process, tiny
+from tests.corpus import RATS, invented_analyzer, invented_citations, table_of
+
+VOCABULARY = invented_analyzer().vocabulary
+# Cut short, so that the ranker has something to learn from others.
+BLURRED = [c._replace(abstract=c.abstract[:60]) for c in invented_citations(1200, seed=3)]
+TRAINING, FRESH = BLURRED[:900], BLURRED[900:]
+
+
+def outside_run(is_informative):
+    """Lists most right headings, and two at random. An uninformative one is of other citations."""
+    random, rows = np.random.default_rng(0), []
+    for at, citation in enumerate(BLURRED):
+        right = BLURRED[at - (not is_informative)].heading_names
+        names = [n for n in right if random.random() < 0.8] + [*random.choice(VOCABULARY.names, 2)]
+        rows += [{"pmid": citation.pmid, "heading": name, "score": 1.0} for name in names]
+    return index_predictions([pa.RecordBatch.from_pylist(rows)], VOCABULARY)[0]
+
+
+@cache
+def trained():
+    imports = {"useful": outside_run(True), "noise": outside_run(False)}
+    settings = load_settings("default", {"methods": ["ranker"], "evidence": ["adaboost"]})
+    return in_process.train(table_of(TRAINING), settings, invented_analyzer(), imports=imports)
+
+
+def micro_f(assigned):
+    gold = VOCABULARY.labels(table_of(FRESH))[0]
+    return 2 * (assigned > 0).multiply(gold).sum() / (assigned.nnz + gold.nnz)
+
+
+def scored(indexer, citations):
+    batch = indexer.featurizer.batch(table_of(citations))
+    indexer.run(batch, indexer.steps(dict.fromkeys(indexer.methods, indexer.headings)))
+    return batch
+
+
+def test_the_combination_beats_both_and_noise_is_not_used():
+    indexer, _ = trained()
+    alone = scored(indexer, FRESH).assigned
+    combined = micro_f(indexer.predict(table_of(FRESH)).scores)
+    assert combined > 0.03 + max(micro_f(alone["ranker"]), micro_f(alone["useful"]))
+    assert "ranker+noise" not in indexer.manifest["selected"]
+    assert "noise" not in indexer.steps(indexer.mapped)
+
+
+def test_a_citation_that_the_import_lacks_keeps_the_rankers_scores():
+    batch = scored(trained()[0], [FRESH[0]._replace(pmid="77777"), FRESH[0]])
+    differences = abs(batch.scores["ranker+useful"] - batch.scores["ranker"]).sum(axis=1)
+    assert differences[0] == 0 < differences[1]
+
+
+def test_operating_points_follow_the_combination():
+    indexer, table = trained()[0], table_of(FRESH)
+    precise, balanced, broad = (
+        indexer.predict(table, point).scores > 0 for point in ("precise", "balanced", "broad")
+    )
+    assert (precise > balanced).nnz == (balanced > broad).nnz == 0
+    # The ranker alone would find too few of them sure.
+    assert micro_f(precise) > micro_f(scored(indexer, FRESH).assigned["ranker"])
+
+
+def test_a_costly_method_stops_after_one_fold_where_it_does_not_help():
+    indexer, runner = trained()
+    folds = runner.fold_counts.to_pandas().query("method == 'adaboost'").groupby("ui").fold.max()
+    assert (folds == 0).mean() > 0.5
+    used = [indexer.mapped.get(name, []) for name in ("adaboost", "ranker+adaboost")]
+    assert set(indexer.fitted_headings("adaboost")) == {*used[0], *used[1]}
+
+
+@pytest.mark.parametrize(
+    ("profile", "name", "message"),
+    [
+        ("default", "svm", "cannot take the scores of svm"),
+        ("paper", "dictionary", "not the default"),
+    ],
+)
+def test_evidence_that_cannot_be_taken_is_refused(profile, name, message):
+    with pytest.raises(InputError, match=message):
+        load_settings(profile, {"evidence": [name]}).recipes(boosting=False)
+
+
+def matrix(*rows):
+    entries = [
+        (s, r, VOCABULARY.numbers[ui]) for r, row in enumerate(rows) for ui, s in row.items()
+    ]
+    return from_entries(*map(np.array, zip(*entries, strict=True)), (len(rows), len(VOCABULARY)))
+
+
+def test_a_species_brings_animals_and_an_age_group_brings_humans():
+    implications = tiny.trained()[0].parts["ranker"][0]["implications"]
+    found = implied_tags(matrix({RATS: 0.6}, {tags.CHILD: 0.5, tags.AGED: 0.7}), implications)
+    expected = matrix(
+        {RATS: 0.6, tags.ANIMALS: 0.6}, {tags.CHILD: 0.5, tags.AGED: 0.7, tags.HUMANS: 0.7}
+    )
+    assert (found != expected).nnz == 0
+
+
+def test_humans_needs_less_beside_animals():
+    assigned = matrix({tags.ANIMALS: 0.9}, {tags.ANIMALS: 0.9}, {tags.FEMALE: 0.9})
+    chances = matrix({tags.HUMANS: 0.25}, {tags.HUMANS: 0.1}, {tags.HUMANS: 0.25})
+    found = possible_humans(assigned, chances, np.full(len(VOCABULARY), 0.4), VOCABULARY)
+    assert (found != matrix({tags.HUMANS: 0.25}, {}, {})).nnz == 0
