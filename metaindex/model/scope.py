@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metaindex.arrays import Array, Arrays, Matrix, keep_entries, row_numbers, with_data
+from metaindex.arrays import Array, Arrays, Matrix, keep_entries, pattern, row_numbers, with_data
 from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.mesh.complete import CONCEPTS, TYPES
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.model.predictions import Predictions
-from metaindex.text import mentions
+from metaindex.text import readings
 from metaindex.text.analyzer import ABSTRACT_WORDS, TITLE_WORDS, texts_of
 from metaindex.text.bags import COUNT_MASK
 from metaindex.text.batch import Batch
@@ -20,7 +20,6 @@ from metaindex.text.batch import Batch
 UNKNOWN_WORDS = "out of scope: the model knows few of its words"
 NO_SUBJECT = "out of scope: the model finds no subject that it has learned"
 LANGUAGES = "languages"
-OWN_USES = [mentions.IN_TITLE, mentions.IN_ABSTRACT, mentions.AS_CONCEPT]
 
 # A word is common, and a language is learned, if this share of the training citations has it.
 LEARNED_SHARE = 0.01
@@ -86,9 +85,9 @@ class Scope:
 
 
 def is_named(headings: Matrix, batch: Batch, flags: Array) -> Array:
-    """For each entry, whether its citation has no flag, or has a term or an age of the heading."""
-    uses = mentions.fields(batch.mentions)[:, OWN_USES].sum(axis=1) > 0
-    named = values_at(headings, keep_entries(batch.mentions, uses)) > 0
+    """For each entry, whether its citation has no flag, or names the heading or an age in it."""
+    is_meant = readings.fields(batch.readings)[:, readings.FLAGS] & readings.DOUBTS == 0
+    named = values_at(headings, pattern(keep_entries(batch.readings, is_meant))) > 0
     return _is_unflagged(headings, flags) | named | (values_at(headings, batch.ages) > 0)
 
 

@@ -39,6 +39,11 @@ class Place(NamedTuple):
     start: int
     end: int
 
+    def overlaps(self, others: Iterable["Place"]) -> bool:
+        return any(
+            o.text == self.text and o.start < self.end and self.start < o.end for o in others
+        )
+
 
 class Quote(str):
     """Words that know their places in the citation. To a method, it is only a line of text."""
@@ -50,6 +55,19 @@ class Quote(str):
         quote = cls(words)
         quote.places = list(places)
         return quote
+
+
+class Strongest(Quote):
+    """A line that lists telling words."""
+
+    words: Sequence[str]
+
+    @classmethod
+    def listing(cls, words: Sequence[str]) -> list[str]:
+        places = [place for word in words if isinstance(word, Quote) for place in word.places]
+        line = cls.of(f"Strongest words: {'; '.join(words)}", places)
+        line.words = words
+        return [line] if words else []
 
 
 class Wording:
@@ -77,6 +95,18 @@ class Wording:
     def doubted_terms(self, heading: int) -> list[tuple[Place, str]]:
         """Where it names the heading and does not mean it, with the cause."""
         return [use for use in self._uses(self._headings, heading) if use[1]]
+
+    def supporting(self, line: str, heading: int) -> list[str]:
+        """The line, less any words that are only doubted mentions of the heading; or nothing."""
+        if not (isinstance(line, Strongest) and (doubted := self.doubted_terms(heading))):
+            return [line]
+        places, meant, words = [place for place, _ in doubted], self.terms(heading), []
+        for word in line.words:
+            if not isinstance(word, Quote):
+                words.append(word)
+            elif kept := [p for p in word.places if p.overlaps(meant) or not p.overlaps(places)]:
+                words.append(Quote.of(word, kept))
+        return Strongest.listing(words)
 
     def concept_terms(self, concept: int) -> list[Place]:
         uses = self._uses(self._concepts, concept) if self._concepts else []
@@ -172,8 +202,7 @@ def strongest(names: dict[int, str], columns: Array, weights: Array) -> list[str
             break
         if name := names.get(int(columns[at])):
             shown.setdefault(name.lower(), name)
-    places = [place for name in shown.values() if isinstance(name, Quote) for place in name.places]
-    return [Quote.of(f"Strongest words: {'; '.join(shown.values())}", places)] if shown else []
+    return Strongest.listing(list(shown.values()))
 
 
 def matched_phrases(batch: Batch, heading: int) -> list[str]:

@@ -11,6 +11,7 @@ from metaindex.errors import InputError
 from metaindex.mesh import check_tags as tags
 from metaindex.methods.imported import index_predictions
 from metaindex.model.agreement import implied_tags, possible_humans
+from metaindex.model.explanations.explainer import Explainer
 from metaindex.selection.settings import load_settings
 from tests import in_process, tiny
 from tests.corpus import RATS, invented_analyzer, invented_citations, table_of
@@ -62,6 +63,20 @@ def test_a_citation_that_the_import_lacks_keeps_the_rankers_scores():
     batch = scored(trained()[0], [FRESH[0]._replace(pmid="77777"), FRESH[0]])
     differences = abs(batch.scores["ranker+useful"] - batch.scores["ranker"]).sum(axis=1)
     assert differences[0] == 0 < differences[1]
+
+
+def test_reasons_name_the_import_only_where_it_is_for_the_heading():
+    indexer, citations = trained()[0], [*FRESH[:20], FRESH[0]._replace(pmid="77777")]
+    batch, seen = scored(indexer, citations), set()
+    listed = batch.assigned["useful"].toarray().astype(bool) & batch.covered["useful"][:, None]
+    for row, each in enumerate(Explainer(indexer, "balanced", explain=True).suggest(citations)):
+        for heading in (h for h in each.headings if h.method == "ranker+useful"):
+            why, is_listed = heading.explanation, listed[row, VOCABULARY.numbers[heading.ui]]
+            lines = [line for line in why.evidence if "imported" in line]
+            assert lines == ["useful: The imported predictions list it"] * int(is_listed)
+            assert "the ranker with the scores of useful as evidence" in why.reason
+            seen.add(is_listed)
+    assert seen == {True, False}
 
 
 def test_operating_points_follow_the_combination():

@@ -17,6 +17,9 @@ from metaindex.model.explanations.reasons import choice
 from metaindex.model.file import FITTED_HEADINGS, MAPPING, ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
+from metaindex.text.analyzer import Analyzer
+from metaindex.text.batch import Featurizer
+from metaindex.text.naming import Wording, strongest
 from tests import corpus, tiny
 
 RATS = Citation("r", "On bazel syndrome", "Baxa baxb baxc baxd. We dosed rats.")
@@ -91,6 +94,20 @@ def test_a_denied_mention_is_never_support_and_why_not_says_so():
         shown = " ".join(heading.explanation.lines + marked(citation, heading.explanation, "term"))
         assert not re.search("rats|dezelosis", shown)
     assert '"dezelosis" is denied.' in suggestion.why_not[1].answer
+
+
+def test_a_term_inside_another_is_no_support_even_as_a_strong_word():
+    descriptors = [*corpus.DESCRIPTORS, ("D900100", "Rat Tail Sign", [], ["C99.100"])]
+    base, citation = tiny.trained()[0], RATS._replace(abstract="We dosed for the rats tail sign.")
+    analyzer = Analyzer.build(Vocabulary.from_records(corpus.mesh_records(descriptors)))
+    wording = Wording(
+        Featurizer(analyzer, base.featurizer.lexicons).batch(corpus.table_of([citation]))
+    )
+    columns = np.array([c for c, word in wording.word_names.items() if word in ("rats", "dosed")])
+    (line,) = strongest(wording.word_names, columns, np.ones(2))
+    rats, sign = map(analyzer.vocabulary.find, ("Rats", "Rat Tail Sign"))
+    assert wording.supporting(line, rats) == ["Strongest words: dosed"]
+    assert wording.supporting(line, sign) == ["Strongest words: dosed; rats"]
 
 
 def test_an_age_group_quotes_only_its_own_ages():

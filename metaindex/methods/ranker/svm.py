@@ -45,6 +45,8 @@ SHIFT = 0.7
 # Flags of an example for a heading. The low byte has the bit of the fold that it is owed to.
 OWED_TO, CANDIDATE, POSITIVE = 0xFF, 1 << 8, 1 << 9
 ALL_LANES = (1 << LANES) - 1
+# A word is shown as evidence only if it has this share of the heading's greatest weight.
+TELLING = 0.3
 
 
 class Examples(NamedTuple):
@@ -113,7 +115,9 @@ class Svm(SharedFoldsMethod):
 
     def explain(self, model: Arrays, batch: Batch, heading: int) -> list[str]:
         weights = unpack("weights", model)[np.flatnonzero(model["learned"] == heading)]
-        shares = Matrix(weights[:, :-1].multiply(batch.vectors))
+        weights = Matrix(weights[:, :-1])
+        telling = keep_entries(weights, weights.data >= TELLING * weights.data.max(initial=0))
+        shares = Matrix(telling.multiply(batch.vectors))
         return strongest(feature_names(batch), shares.indices, shares.data)
 
     def group(self, repeat: int) -> str:

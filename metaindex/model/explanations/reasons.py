@@ -13,7 +13,9 @@ from metaindex.mesh.complete import TYPES
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.complete.parts import BY_CONCEPT
 from metaindex.methods.imported import Imported
+from metaindex.methods.ranker.informed import Informed
 from metaindex.methods.ranker.operating_points import BALANCED, BROAD, BY_POLICY, RANKER
+from metaindex.methods.ranker.subjects import Subjects
 from metaindex.methods.voting import Vote
 from metaindex.model.controls import Controls, Sieve
 from metaindex.model.explanations.places import SEARCHERS
@@ -75,8 +77,9 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     measure = measure.upper() if measure.startswith("f") else measure
     basis = f"{count:,} training citation{'s' * (count != 1)}"
     rival = row["challenger"] if method == default else default
+    winner = _introduced(indexer, method)
     if (among := row.get("tested_among") or 1) > 1:
-        return f"{method} beat the default method, {default}, on {among:,} headings: {_p(row)}."
+        return f"{winner} beat the default method, {default}, on {among:,} headings: {_p(row)}."
     if not count:
         return f"No training citation has this heading, so it keeps the default method, {method}."
     if rival not in means or method not in means:
@@ -85,7 +88,7 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     figures = f"mean {measure} {means[method]:.2f} against {means[rival]:.2f}"
     p = _p(row)
     if method != default:
-        return f"{method} beat the default method, {default}, on {basis}: {figures}, {p}."
+        return f"{winner} beat the default method, {default}, on {basis}: {figures}, {p}."
     kept = f"{method} is the default method, and none did clearly better on {basis}:"
     kept += f" {figures} for {rival}" + (f", {p}." if row["p_value"] < 1 else ".")
     if means[rival] - means[method] < CLEAR_LEAD and row["p_value"] >= settings["significance"]:
@@ -93,6 +96,13 @@ def _selection_story(indexer: Indexer, row: dict[str, Any]) -> str:
     corrected = ", after a correction for many tests" * (settings["test"] == "paired")
     guarded = f", and must not lower the overall {measure}" * settings["guard"]
     return f"{kept} A rival must win significantly{corrected}{guarded}."
+
+
+def _introduced(indexer: Indexer, name: str) -> str:
+    """A method's name, with what it is if the name does not say."""
+    if isinstance(method := indexer.methods[name], Informed):
+        return f"{name}, the ranker with the scores of {method.source.name} as evidence,"
+    return f"{name}, which weighs all check tags together," if name == Subjects.name else name
 
 
 def _p(row: dict[str, Any]) -> str:
@@ -114,7 +124,10 @@ def evidence(
         is_for = name in (method, *SEARCHERS) or heading in batch.assigned[name].indices
         block = _block_of(indexer, name, heading)
         if block is not None and (is_for or not is_assigned):
-            for line in indexer.methods[name].explain(block, batch, heading):
+            given = indexer.methods[name].explain(block, batch, heading)
+            for line in (
+                kept for each in given for kept in Wording.of(batch).supporting(each, heading)
+            ):
                 places = line.places if isinstance(line, Quote) else ()
                 lines.setdefault(line, Quote.of(f"{name}: {line}", places) if is_voter else line)
     return list(lines.values())
@@ -123,10 +136,15 @@ def evidence(
 def _sources(
     indexer: Indexer, batch: Batch, heading: int, name: str, is_voter: bool = False
 ) -> Iterator[tuple[str, bool]]:
-    """The method, and those of its inputs that had a say."""
+    """The method, and those of its inputs that had a say; and whether to name each."""
     yield name, is_voter
     method = indexer.methods[name]
     if isinstance(method, Imported) and method.covers(indexer.parts[name][0], batch)[0]:
+        return
+    if isinstance(method, Informed):
+        yield from _sources(indexer, batch, heading, RANKER, is_voter)
+        if batch.covered[method.source.name][0]:
+            yield method.source.name, True
         return
     is_vote = isinstance(method, Vote)
     for source in method.inputs:
