@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from metaindex.compiling import compiling_shown
 from metaindex.errors import InputError
 from metaindex.formats.citations.inputs import input_files, read_each
 from metaindex.formats.citations.options import ReadOptions
@@ -24,6 +25,7 @@ PROBLEMS_SHOWN = 10
 # Formats that give each reference whole, and all those with no place for reasons.
 REFERENCES = ("ris", "pubmed", "nbib", "marcxml")
 HEADINGS_ONLY = (*REFERENCES, "bioasq")
+WARM_UP = Citation("", "Aspirin for asthma", "We gave aspirin to 20 children aged 6 years.")
 
 Records = Iterator[tuple[str, Citation]]
 
@@ -86,6 +88,9 @@ def suggest(request: Request) -> None:
     )
     indexer = open_model(request.workspace, request.model, request.imports).indexer
     suggester = suggester_for(indexer.with_controls(request.controls), request, output_format)
+    # Before any workers are forked, or each would compile for itself.
+    with compiling_shown():
+        suggester.suggest([WARM_UP])
     suggestions = suggester.stream(count.watch(records), fork=request.may_fork)
     suggestions = map(count.indexed, suggestions)
     write_suggestions(

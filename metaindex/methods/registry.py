@@ -59,8 +59,11 @@ def can_be_evidence(name: str) -> bool:
     return not kind.inputs and kind.tasks in (Method.tasks, Rule.tasks)
 
 
-def build_methods(recipes: Sequence[Recipe]) -> Methods:
-    """Recipes come in running order: a method's inputs are before it."""
+def build_methods(recipes: Sequence[Recipe], *made: Method) -> Methods:
+    """Recipes come in running order: a method's inputs are before it.
+
+    A recipe for a method that is not of this package takes it from those already `made`.
+    """
     methods: Methods = {}
     for recipe in recipes:
         name, options = recipe["name"], recipe["options"]
@@ -70,6 +73,8 @@ def build_methods(recipes: Sequence[Recipe]) -> Methods:
             from metaindex.methods.ranker.informed import Informed
 
             methods[name] = Informed(methods[options["source"]])
+        elif recipe["kind"] == "made":
+            (methods[name],) = (method for method in made if method.name == name)
         elif recipe["kind"] == "import":
             methods[name] = Imported(name, options["fallback"])
         else:

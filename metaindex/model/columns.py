@@ -76,7 +76,7 @@ def as_arrow(indexer: Indexer, predictions: Predictions) -> pa.StructArray:
         if (matrix := predictions.parts.get(part)) is None:
             columns.append(pa.nulls(len(columns[0]), TERMS))
             continue
-        order, table = best_first(matrix), indexer.featurizer.analyzer.complete.table_of(part)
+        order, table = best_first(matrix), indexer.complete.table_of(part)
         own = _term_fields(table, matrix.indices[order], matrix.data[order])
         columns.append(_lists(matrix.indptr, own, TERMS.value_type))
     columns.append(pa.array([flag or None for flag in predictions.flags], pa.string()))

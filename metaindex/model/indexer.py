@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from metaindex.arrays import (
 )
 from metaindex.errors import InputError, ModelError
 from metaindex.formats.io.bundle import table_from
-from metaindex.mesh.complete import CONCEPTS
+from metaindex.mesh.complete import CONCEPTS, CompleteVocabulary
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.complete.parts import BY_CONCEPT
 from metaindex.methods.imported import Imported
@@ -36,6 +36,7 @@ from metaindex.methods.ranker.operating_points import (
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.methods.registry import build_methods, with_inputs
 from metaindex.model.agreement import implied_tags, possible_humans
+from metaindex.model.built_in import METHOD
 from metaindex.model.complete.completer import Completer
 from metaindex.model.controls import Controls, Sieve
 from metaindex.model.file import (
@@ -65,6 +66,10 @@ def lacking(model: str, part: KeyError) -> ModelError:
 
 class Indexer:
     def __init__(self, model: ModelFile) -> None:
+        # Imported here, since that method holds an Indexer of its own.
+        from metaindex.model.built_in.method import BuiltIn
+
+        self._built_in = BuiltIn()
         self.manifest, self.parts = model.manifest, model.parts
         self.featurizer = Featurizer.load(self.parts[FEATURIZER][0])
         if VOCABULARY in self.parts:
@@ -72,7 +77,7 @@ class Indexer:
             table = table_from(self.parts[VOCABULARY][0]["table"])
             self.featurizer.analyzer.vocabulary = Vocabulary(table)
         self.vocabulary = self.featurizer.analyzer.vocabulary
-        self.methods = build_methods(self.manifest["methods"])
+        self.methods = build_methods(self.manifest["methods"], self._built_in)
         self.methods |= {m.name: m for m in (NewTerms(), Blocked()) if m.name in self.parts}
         self.method_names = [*self.methods, BY_CONCEPT, BY_POLICY]
         self.default: str = self.manifest["settings"]["default"]
@@ -113,6 +118,13 @@ class Indexer:
         controlled = copy.copy(self)
         controlled.sieve = sieve
         return controlled
+
+    @cached_property
+    def trained_on(self) -> Array:
+        """The ascending keys of the ids that it learned from, or that a model inside it did."""
+        own = self.parts[FEATURIZER][0]["trained_on"]
+        inside = (self._built_in.lender(block).indexer for block in self.parts.get(METHOD, []))
+        return reduce(np.union1d, (each.trained_on for each in inside), own)
 
     def fitted_headings(self, method: str) -> Array:
         """The headings that a method answers for. One fitted for all says no to newer ones."""
@@ -164,9 +176,13 @@ class Indexer:
     def predict(self, citations: pa.Table, point: str = BALANCED) -> Predictions:
         """`citations` has the columns of `formats.citations.SCHEMA`."""
         self.check_point(point)
+        return self.select(self.scored(citations), point)
+
+    def scored(self, citations: pa.Table) -> Batch:
+        """With the results of all the methods that `select` needs."""
         batch = self.featurizer.batch(citations)
         self.run(batch, self._mapped_steps)
-        return self.select(batch, point)
+        return batch
 
     def select(self, batch: Batch, point: str = BALANCED) -> Predictions:
         """From the results of methods that have been run: merged, completed, and controlled."""
@@ -187,8 +203,9 @@ class Indexer:
         if self.completer:
             cutoff = point if threshold is None else threshold
             predictions = self.completer.apply(batch, predictions, cutoff)
-        if flags.any():
-            predictions = without_guessed_terms(predictions, batch, flags)
+            if flags.any():
+                read = self.completer.at_work_on(batch)[1]
+                predictions = without_guessed_terms(predictions, read, flags)
         predictions = predictions._replace(flags=flags.tolist())
 
         if self.rejections:
@@ -266,13 +283,18 @@ class Indexer:
     @cached_property
     def completer(self) -> Completer | None:
         """The second stage, if the model has one."""
+        is_open, by_concept = self.chosen >= 0, self.method_names.index(BY_CONCEPT)
+        is_open[self.mapped.get(Blocked.name, [])] = False
+        if self.manifest.get("built_in", {}).get("completes"):
+            from metaindex.model.built_in.second_stage import LentCompleter
+
+            lender = self._built_in.lender(self.parts[METHOD][0])
+            return LentCompleter(lender, self.vocabulary, is_open, by_concept)
         if COMPLETE not in self.parts:
             return None
-        is_open = self.chosen >= 0
-        is_open[self.mapped.get(Blocked.name, [])] = False
         return Completer(
             self.parts[COMPLETE][0], self.parts[RANKER][0], self.featurizer.analyzer.complete,
-            is_open, self.method_names.index(BY_CONCEPT),
+            is_open, by_concept,
         )  # fmt: skip
 
     @cached_property
@@ -280,6 +302,11 @@ class Indexer:
         """What reviewers have kept rejecting, if the model learned from any who did."""
         stored = self.parts.get(REJECTIONS)
         return Rejections(stored[0], self.featurizer) if stored else None
+
+    @property
+    def complete(self) -> CompleteVocabulary:
+        """What its subheadings, types and concepts are numbered by."""
+        return (self.completer or self.featurizer.analyzer).complete
 
     @cached_property
     def mapped(self) -> dict[str, Array]:

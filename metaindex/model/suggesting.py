@@ -82,7 +82,7 @@ class Suggester:
     def _terms(self, predictions: Predictions, part: str) -> list[list[Term]]:
         if part not in predictions.parts:
             return [[] for _ in predictions.scores.indptr[1:]]
-        matrix, complete = predictions.parts[part], self.indexer.featurizer.analyzer.complete
+        matrix, complete = predictions.parts[part], self.indexer.complete
         order = best_first(matrix)
         numbers, scores = matrix.indices[order], matrix.data[order].tolist()
         kinds = complete.kinds_of(numbers) if part == CONCEPTS else repeat("")

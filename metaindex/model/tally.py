@@ -35,7 +35,6 @@ from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.ranker.operating_points import BALANCED
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.model.complete.tally import tally_parts
-from metaindex.model.file import FEATURIZER
 from metaindex.model.indexer import Indexer
 from metaindex.model.scope import is_named
 from metaindex.selection.calibration import binned_scores, by_group
@@ -105,7 +104,7 @@ def fair_to_test(citations: pa.Table, models: Iterable[Indexer]) -> tuple[pa.Tab
     is_labelled = np.asarray(pc.list_value_length(citations["heading_names"])) > 0
     keys, is_seen = keys_of(citations["pmid"].to_pylist()), np.zeros_like(is_labelled)
     for model in models:
-        is_seen |= is_labelled & (lookup(model.parts[FEATURIZER][0]["trained_on"], keys) >= 0)
+        is_seen |= is_labelled & (lookup(model.trained_on, keys) >= 0)
     left_out = Counter(unlabelled=int((~is_labelled).sum()), trained_on=int(is_seen.sum()))
     return citations.filter(is_labelled & ~is_seen), +left_out
 
@@ -155,7 +154,7 @@ class Tallier:
         counts["indexing"] = by_group(kinds, len(INDEXING), sums["right"], wrong, wanted)
         counts["scores"] = binned_scores(ranked, labels)
         if indexer.completer:
-            counts |= tally_parts(batch, predictions, buckets)
+            counts |= tally_parts(indexer.completer, batch, predictions, buckets)
         return Tally(counts, left_out, Counter((int(buckets[row]), name) for row, name in unknown))
 
     def _beside(self, imported: Arrays, batch: Batch, selected: Matrix) -> dict[str, Any]:

@@ -23,7 +23,10 @@ from metaindex.methods.ranker.operating_points import RANKER
 from metaindex.methods.ranker.revision import Revision
 from metaindex.methods.registry import BOOSTED, build_methods, with_inputs
 from metaindex.model import training_steps as steps
+from metaindex.model.built_in import METHOD, offer
+from metaindex.model.built_in.method import GROUP, BuiltIn
 from metaindex.model.file import COMPLETE, FEATURIZER, MAPPING, model_group
+from metaindex.model.indexer import Indexer
 from metaindex.selection.complete import choose_for_parts, count_part, split_totals
 from metaindex.selection.counting import Contest, count_rows, race
 from metaindex.selection.mapping import LEAST_TESTABLE, choose_methods
@@ -76,17 +79,20 @@ def train_model(
     imports: Mapping[str, Arrays] | None = None,
     pinned: Mapping[str, Array] | None = None,
     automatic: int = 0,
+    built_in: Indexer | None = None,
 ) -> Trained:
     """`listed` restricts the model to some headings. `imports` holds imported methods' models.
 
     A method is fitted for the headings `pinned` to it even where racing has dropped it.
     The runner's first `automatic` citations were indexed by machine, and teach only new headings.
+    The `built_in` model is one more method, unless it has seen nearly all of the citations.
     """
     if (citations := runner.citations - automatic) < LEAST_CITATIONS:
         raise InputError(f"training needs {LEAST_CITATIONS} citations; there are {citations}")
     imports, vocabulary = imports or {}, analyzer.vocabulary
     headings = np.arange(len(vocabulary)) if listed is None else listed
-    facts = _build_features(runner, settings, analyzer, imports, automatic)
+    seen = built_in.trained_on if built_in else np.empty(0, np.uint64)
+    facts = _build_features(runner, settings, analyzer, imports, automatic, seen)
     positives = facts["positives"]
     if not positives[headings].any():
         raise InputError("no training citation has any of the headings to be learned")
@@ -97,7 +103,13 @@ def train_model(
 
     boosted = _boosted_headings(settings, positives, headings, listed is not None)
     recipes = settings.recipes(len(boosted) > 0, list(imports))
-    methods = build_methods(recipes)
+    # The second stage reads the ranker's view of all headings.
+    completes = settings.complete and settings.default == RANKER and listed is None
+    loan = offer.terms(built_in, facts, runner.citations, completes)
+    if built_in and loan["competes"]:
+        runner.put(GROUP, offer.method_arrays(vocabulary, built_in))
+        recipes += offer.RECIPES
+    methods = build_methods(recipes, BuiltIn())
     limited = {name: boosted for name in BOOSTED if len(boosted) and name not in settings.methods}
     plan = Plan(
         runner.citations, positives, headings, tuple(range(settings.fold_count)), settings.folds,
@@ -105,9 +117,8 @@ def train_model(
     )  # fmt: skip
     scopes = with_inputs(methods, dict.fromkeys(methods, headings), len(vocabulary))
     scopes = {name: methods[name].scope(vocabulary, own) for name, own in scopes.items()} | limited
-    # The second stage reads the ranker's view of all headings.
-    completes = settings.complete and settings.default == RANKER and listed is None
-    parts = [part for part in PARTS if completes and facts[part][1] >= LEAST_CITATIONS]
+    learns_parts = completes and not loan.get("completes")
+    parts = [part for part in PARTS if learns_parts and facts[part][1] >= LEAST_CITATIONS]
     contest = Contest(methods, settings.default, scopes, scopes)
     contest = _cross_validate(runner, settings, contest, plan, complete_tasks(plan, parts))
 
@@ -123,6 +134,9 @@ def train_model(
 
     runner.put(model_group(MAPPING), {"table": table_bytes(mapping), "headings": headings})
     jobs = [Job(model_group(FEATURIZER), steps.on_corpus(steps.save_featurizer, settings), 0.1)]
+    if loan.get("completes"):
+        # It must then be stored, even if no heading uses it.
+        pinned = {**(pinned or {}), METHOD: headings}
     for name, own in _worth_fitting(contest, mapping, plan, pinned or {}, settings).items():
         jobs += _refit_jobs(methods[name], dataclasses.replace(plan, headings=own), settings)
     learned: dict[str, dict[str, Any]] = {}
@@ -145,13 +159,14 @@ def train_model(
         "imports_cover": {name: int(facts[f"covered.{name}"][0]) for name in imports},
         "selected": dict(Counter(mapping["method"].to_pylist()).most_common()),
         "complete": learned,
+        "built_in": loan,
     }
     return Trained(manifest, mapping)
 
 
 def _build_features(
     runner: Runner, settings: Settings, analyzer: Analyzer, imports: Mapping[str, Arrays],
-    automatic: int,
+    automatic: int, seen: Array,
 ) -> Arrays:  # fmt: skip
     runner.put("analyzer", analyzer.arrays)
     for name, arrays in imports.items():
@@ -160,7 +175,7 @@ def _build_features(
     count = rounds * runner.partitions
     jobs = [Job("analyses", partial(steps.analyze, (at, count), automatic)) for at in range(count)]
     runner.run("Building features", jobs)
-    survey = steps.on_corpus(partial(steps.survey, list(imports)), settings)
+    survey = steps.on_corpus(partial(steps.survey, list(imports), seen), settings)
     runner.run("Counting headings", [Job("survey", survey)])
     return runner.fetch("survey")[0]
 
@@ -250,7 +265,9 @@ def _worth_fitting(
     fitted = {}
     for name, method in methods.items():
         own = contest.finalists[name]
-        if settings.racing and type(method).refit is Method.refit and method.by_heading:
+        if name == METHOD and name not in used:
+            own = own[:0]
+        elif settings.racing and type(method).refit is Method.refit and method.by_heading:
             own = np.intersect1d(own, used.get(name, []))
         is_refitted = not isinstance(method, Revision)
         fitted[name] = np.union1d(own, pins[name] if is_refitted else []).astype(int)

@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from metaindex.arrays import Array, Arrays, keep_entries, nest, pack, row_numbers, under, unpack
+from metaindex.arrays import (
+    Array,
+    Arrays,
+    keep_entries,
+    lookup,
+    nest,
+    pack,
+    row_numbers,
+    under,
+    unpack,
+)
 from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.mesh.complete import PARTS, Labels
 from metaindex.methods.base import Method
@@ -40,7 +50,8 @@ def analyze(piece: tuple[int, int], automatic: int, store: Store) -> Arrays:
     return analysis | census_of(analysis) | nest("indexing", indexing) | counts
 
 
-def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
+def survey(imports: list[str], seen: Array, corpus: FoldedCorpus) -> Arrays:
+    """`seen` has the keys of the citations that the built-in model learned from."""
     analyses = corpus.store.results("analyses")
     unknown = Counter(n for a in analyses for n in table_from(a["unknown"])["name"].to_pylist())
     counts = pa.table({"name": pa.array(unknown, pa.string()), "count": list(unknown.values())})
@@ -50,6 +61,7 @@ def survey(imports: list[str], corpus: FoldedCorpus) -> Arrays:
         facts[part] = np.array(
             [each[corpus.window_start :].sum() for each in (is_labelled, has_any)]
         )
+    facts["seen"] = np.array([(lookup(seen, corpus.batch.pmid_keys()) >= 0).sum()])
     for name in imports:
         covered = Imported(name, "").covers(
             corpus.store.results(import_group(name))[0], corpus.batch

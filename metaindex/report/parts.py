@@ -5,6 +5,7 @@ from typing import Any
 
 from metaindex.mesh.complete import CONCEPTS, MAJOR_TOPICS, PARTS, SUBHEADINGS, TYPES
 from metaindex.methods.ranker.operating_points import RANKER
+from metaindex.model.built_in.offer import LEAST_FOR_OWN_PARTS
 from metaindex.model.indexer import Indexer
 
 PART_NAMES = {
@@ -37,6 +38,11 @@ def part_rows(parts: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
 def why_missing(manifest: Mapping[str, Any]) -> str:
     """Names the parts that a training was to learn and could not."""
     settings = manifest["settings"]
+    if manifest.get("built_in", {}).get("completes"):
+        return (
+            "Subheadings, major topics, types and concepts come from the built-in model, until"
+            f" {LEAST_FOR_OWN_PARTS:,} training citations have them."
+        )
     missing = [part for part in PARTS if part not in manifest.get("complete", ())]
     if not (missing and settings.get("complete") and settings["default"] == RANKER):
         return ""

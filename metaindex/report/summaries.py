@@ -46,6 +46,9 @@ def print_training(manifest: dict[str, Any]) -> None:
     )
     for name, covered in manifest["imports_cover"].items():
         say(f"The import {name} covers {covered:,} of the training citations.")
+    if (loan := manifest.get("built_in")) and loan["seen"]:
+        outcome = "so it was judged on the rest" if loan["competes"] else "so it was left out"
+        say(f"The built-in model has seen {loan['seen']:,} of these citations, {outcome}.")
     _print_unknown(manifest["unknown_headings"], "were not learned")
     rows = [{"method": name, "headings": count} for name, count in manifest["selected"].items()]
     print_rows("Methods selected", rows)

@@ -15,8 +15,9 @@ from metaindex.methods.ranker.svm_solver import LANES
 from metaindex.methods.registry import BOOSTED, BUILT_IN, Recipe, can_be_evidence, method_class
 
 PROFILES = ("default", "paper")
-# The names of the second stage's methods, and of what adds a heading afterwards.
-RESERVED = (*RIVALS, BY_CONCEPT, BY_POLICY)
+# The names of the second stage's methods, of what adds a heading afterwards, and of the model
+# that ships in the package.
+RESERVED = (*RIVALS, BY_CONCEPT, BY_POLICY, "built-in")
 
 
 class Settings(BaseModel):
@@ -30,6 +31,7 @@ class Settings(BaseModel):
     evidence: list[str] = []
     options: dict[str, dict[str, Any]] = {}
     complete: bool = False
+    built_in: bool = False
     voting: bool = False
     boost_min_positives: int | None = Field(None, ge=1)
     repeats: int = Field(ge=1, le=20)

@@ -18,6 +18,9 @@ from metaindex.text.tokens import PAUSE, Tokens, keys_of, tokenize
 # only begin where a word does.
 WIDTH = 3
 UNKNOWN, PAUSED = -1, -2
+# A word keeps 40 bits of its key. Among all of MeSH, one unknown word in three million then passes
+# for a known one.
+KEY_SHIFT = np.uint64(24)
 
 
 class Matches(NamedTuple):
@@ -43,7 +46,7 @@ class TermMatcher:
     def build(cls, terms: Sequence[str]) -> tuple["TermMatcher", Array]:
         """Also gives each term's phrase number, or -1 for a term with no words."""
         tokens = tokenize(terms)
-        keys, numbers = np.unique(tokens.lookup_keys, return_inverse=True)
+        keys, numbers = np.unique(tokens.lookup_keys >> KEY_SHIFT, return_inverse=True)
         symbols, _, bounds = _symbols(tokens, numbers.astype(np.int32))
         spelled = _spell(symbols)
         ends = (bounds * WIDTH).tolist()
@@ -55,6 +58,7 @@ class TermMatcher:
         words = symbols[spans(bounds[firsts], bounds[firsts + 1])]
         phrase_bounds = offsets(lengths[firsts])
         arrays = {"keys": keys, "words": words, "bounds": phrase_bounds}
+        arrays["key_shift"] = np.array([KEY_SHIFT])
         arrays |= by_rarest_word(words, phrase_bounds, len(keys))
         return cls(arrays), np.where(lengths > 0, phrases, -1)
 
@@ -64,7 +68,9 @@ class TermMatcher:
     def find(self, tokens: Tokens) -> Matches:
         """Every match, overlapping ones included. No match crosses a comma or full stop that its
         term lacks."""
-        numbers = lookup(self.arrays["keys"], tokens.lookup_keys)
+        # Models and indexes of format 1 have whole keys.
+        shift = self.arrays.get("key_shift", 0)
+        numbers = lookup(self.arrays["keys"], tokens.lookup_keys >> shift)
         symbols, token_at, _ = _symbols(tokens, numbers, separate=True)
         automaton = self._automaton(np.flatnonzero(np.bincount(symbols[symbols >= 0])), symbols)
         hits = chain.from_iterable(automaton.iter(_spell(symbols)) if len(automaton) else ())

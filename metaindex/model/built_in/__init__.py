@@ -5,6 +5,8 @@ from pathlib import Path
 from metaindex.errors import ModelError
 
 FILE = Path(__file__).with_name("mesh-2024.metaindex")
+# Its name as a method of another model.
+METHOD = "built-in"
 
 
 def built_in_file() -> Path:

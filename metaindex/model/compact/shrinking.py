@@ -22,6 +22,7 @@ from metaindex.formats.io.bundle import table_bytes, table_from
 from metaindex.formats.io.packing import SMALL, Packer
 from metaindex.methods.neighbours import postings_of
 from metaindex.methods.pruning import pruned_links, pruned_weights, rounded, strongest_features
+from metaindex.model.built_in import METHOD
 from metaindex.model.file import COMPLETE, FEATURIZER, MAPPING, ModelFile, packed_model
 from metaindex.model.indexer import Indexer
 from metaindex.text.dictionary import CONCEPT_TERM, PREFERRED_TERM
@@ -86,7 +87,7 @@ def shrink(model: ModelFile, size: int) -> Shrunk:
 
 
 def pruned(model: ModelFile, level: int) -> ModelFile:
-    """Methods that no heading uses are left out. Plug-ins and the paper's methods stay whole."""
+    """Methods that no heading uses are left out. Any that is not the ranker's stays whole."""
     kept, indexer = LEVELS[level - 1], Indexer(model)
     unused = (
         indexer.methods.keys()
@@ -103,7 +104,7 @@ def pruned(model: ModelFile, level: int) -> ModelFile:
     parts = {
         part: [pruners[part](block, kept) for block in blocks] if part in pruners else blocks
         for part, blocks in model.parts.items()
-        if part not in unused
+        if part not in unused or part == METHOD
     }
     name = f"{model.manifest['id']}-pruned{level}"
     return ModelFile(model.manifest | {"id": name, "pruned": kept._asdict()}, parts)

@@ -54,6 +54,10 @@ class Completer:
         methods = np.asarray(pc.index_in(self.mapping["method"], pa.array(RIVALS)))
         self._chosen = {p: methods[np.asarray(self.mapping["part"]) == p] for p in self.parts}
 
+    def at_work_on(self, batch: Batch) -> tuple["Completer", Batch]:
+        """The completer that does the work, and the batch as that one reads it."""
+        return self, batch
+
     def scene(self, batch: Batch) -> Scene:
         """Of a batch that the ranker has scored, with the headings that it thinks likely."""
         ranked = _within(batch.scores[RANKER], batch.shape[1])

@@ -10,10 +10,10 @@ from metaindex.arrays import Matrix, keep_entries, unpack, with_data
 from metaindex.formats.results.suggestions import Heading, Suggestion, Term
 from metaindex.mesh.complete import CONCEPTS, MAJOR_TOPICS, SUBHEADINGS, TYPES, owners_of
 from metaindex.mesh.publication_types import PUBLICATION_TYPES
-from metaindex.methods.complete.scene import Scene
 from metaindex.methods.ranker.pairs import values_at
 from metaindex.model.complete.completer import Completer
 from metaindex.model.predictions import Predictions
+from metaindex.text.batch import Batch
 from metaindex.text.naming import feature_names, matched_concept, strongest, word_names
 
 # A lower rate is no reason to assign anything.
@@ -21,10 +21,11 @@ LEAST_USUAL = 0.1
 
 
 class Reasons:
-    """Lines of evidence about the one citation of a scene."""
+    """Lines of evidence about the one citation of a scored batch."""
 
-    def __init__(self, completer: Completer, scene: Scene) -> None:
-        self.completer, self.scene, self.batch = completer, scene, scene.batch
+    def __init__(self, completer: Completer, batch: Batch) -> None:
+        self.completer, self.batch = completer.at_work_on(batch)
+        self.scene = self.completer.scene(self.batch)
         self.count = len(completer.complete.subheadings)
         self.feature_names = feature_names(self.batch)
 
@@ -39,7 +40,9 @@ class Reasons:
         )
 
     def _qualified(self, heading: Heading) -> Heading:
-        number, why = self.batch.vocabulary.numbers[heading.ui], heading.explanation
+        number, why = self.batch.vocabulary.find(heading.ui), heading.explanation
+        if number is None and (number := self.batch.vocabulary.find(heading.name)) is None:
+            return heading
         if heading.major and why:
             lines = self._usual(MAJOR_TOPICS, number, 0) + self._votes(MAJOR_TOPICS, number)
             star = ". ".join([f"A major topic, at {heading.major_score:.2f}", *lines])

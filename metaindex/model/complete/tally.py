@@ -13,6 +13,7 @@ from metaindex.mesh.publication_types import COMMON_TYPES
 from metaindex.methods.complete.concepts import named_concepts
 from metaindex.methods.complete.parts import units_of
 from metaindex.methods.ranker.pairs import values_at
+from metaindex.model.complete.completer import Completer
 from metaindex.model.predictions import Predictions
 from metaindex.selection.calibration import binned_scores, calibration
 from metaindex.selection.resampling import BUCKETS, Counts, interval, mean_f
@@ -22,16 +23,18 @@ from metaindex.text.batch import Batch
 DICTIONARY = "dictionary"
 
 
-def tally_parts(batch: Batch, predictions: Predictions, buckets: Array) -> dict[str, Any]:
+def tally_parts(
+    completer: Completer, batch: Batch, predictions: Predictions, buckets: Array
+) -> dict[str, Any]:
     counts = {}
-    for part, (gold, is_labelled) in batch.complete.labels(batch.citations).items():
+    for part, (gold, is_labelled) in completer.complete.labels(batch.citations).items():
         if part not in predictions.parts:
             continue
-        rows, units = np.flatnonzero(is_labelled), len(units_of(part, batch.complete))
+        rows, units = np.flatnonzero(is_labelled), len(units_of(part, completer.complete))
         gold, own_buckets = gold[rows], buckets[rows]
         systems = {part: predictions.parts[part][rows]}
         if part == CONCEPTS:
-            systems[DICTIONARY] = named_concepts(batch.concepts)[rows]
+            systems[DICTIONARY] = named_concepts(completer.at_work_on(batch)[1].concepts)[rows]
         counts[f"{part}:citations"] = np.bincount(own_buckets, minlength=BUCKETS)
         counts[f"{part}:gold"] = _by_bucket(gold, own_buckets, units)
         for name, assigned in systems.items():

@@ -110,7 +110,7 @@ class Explainer(Suggester):
             answers = [self._answer(heading, given, scored) for heading in self.asked]
             found = suggestion._replace(headings=[*given.values()], review=review, why_not=answers)
             if self.explain and alone and completer:
-                found = Reasons(completer, completer.scene(alone)).added_to(found)
+                found = Reasons(completer, alone).added_to(found)
             yield found
 
     def _other_differences(

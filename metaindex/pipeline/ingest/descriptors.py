@@ -26,9 +26,10 @@ from metaindex.workspace.tables import CITATIONS, DESCRIPTORS
 from metaindex.workspace.workspace import Workspace
 
 NO_MESH = (
-    "No MeSH descriptors are loaded, so the vocabulary is the citations' own headings. Lookup"
-    " then has no entry terms, the indexing policy has no tree, and a heading that no citation"
-    " carries is never assigned. To add them: metaindex download mesh DIR, then ingest --mesh FILE."
+    "No MeSH descriptors are loaded. A small training with MeSH headings uses the built-in model's."
+    " Otherwise the vocabulary is the citations' own headings: lookup has no entry terms, the"
+    " indexing policy has no tree, and a heading that no citation carries is never assigned. To"
+    " add them: metaindex download mesh DIR, then ingest --mesh FILE."
 )
 # A record's kind is its class, but all the classes of descriptor are one kind.
 KINDS = {TOPICAL: "descriptors", SUPPLEMENTARY: "supplementary concepts", QUALIFIER: "qualifiers"}

@@ -79,7 +79,7 @@ def audit(
     sums = [f"coalesce(sum({name}), 0) AS audit_{name}" for name in ("tp", "fp", "fn")]
     sums += [
         f"coalesce(sum({part}.{name}), 0) AS audit_{part}_{name}"
-        for part in indexer.manifest.get("complete", ())
+        for part in (indexer.completer.parts if indexer.completer else ())
         for name in ("tp", "fp", "fn")
     ]
     judged = read(workspace, AUDITS).where(since)

@@ -15,9 +15,11 @@ from metaindex.formats.io.bundle import bundle_bytes, table_bytes
 from metaindex.formats.io.streams import local_files
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.model.adjustments import parse_overrides, pinned_headings
+from metaindex.model.built_in import FILE, offer
 from metaindex.model.compact.redundancy import restored
 from metaindex.model.file import FEATURIZER, model_group
 from metaindex.model.identity import model_id
+from metaindex.model.indexer import Indexer
 from metaindex.model.inputs import import_paths, listed_headings, read_imports
 from metaindex.model.rejections import REJECTIONS
 from metaindex.model.training import Trained, train_model
@@ -36,6 +38,7 @@ from metaindex.text.analyzer import Analyzer
 from metaindex.text.batch import Featurizer
 from metaindex.workspace.model_store import model_log, overrides_file
 from metaindex.workspace.model_tables import MAPPING, MODELS, REVIEWS
+from metaindex.workspace.opening import open_model
 from metaindex.workspace.tables import CITATIONS
 from metaindex.workspace.workspace import OVERRIDES, TRAINING, Workspace
 
@@ -73,6 +76,10 @@ def _train(
             run.inputs.append(f"{REVIEWS.name}@{workspace.version(REVIEWS)}")
         split = split_by_date(citations, settings.indexing, settings.holdout, reviewed)
         records, year = load_mesh(workspace, split.training)
+        built_in = _built_in_for(settings, Vocabulary.from_records(records), split.trained)
+        if built_in and year is None:
+            note("Using the built-in model's MeSH descriptors")
+            records = offer.with_its_headings(records, built_in)
         vocabulary = Vocabulary.from_records(records)
         if (most := settings.automatic_citations) and vocabulary.is_new.any():
             split = with_automatic(split, citations, settings.indexing, most)
@@ -82,6 +89,7 @@ def _train(
     inputs = [split.fingerprint.encode(), table_bytes(records.combine_chunks())]
     inputs += [b"all" if listed is None else listed, *map(str.encode, imported)]
     inputs += [bundle_bytes(pinned)] if pinned else []
+    inputs += [built_in.manifest["id"].encode()] if built_in else []
     verdicts = None if reviewed is None else reviews.read_verdicts(workspace)
     inputs += [repr(verdicts["rejected"].to_pylist()).encode()] if verdicts else []
     run.model = model = model_id(settings, inputs + [bundle_bytes(a) for a in imported.values()])
@@ -101,7 +109,9 @@ def _train(
             loading = beside.submit(runner.load, split.ordered(), split.automatic + split.trained)
             analyzer = Analyzer.build(vocabulary, records)
             loading.result()
-        trained = train_model(runner, settings, analyzer, listed, imported, pinned, split.automatic)
+        trained = train_model(
+            runner, settings, analyzer, listed, imported, pinned, split.automatic, built_in
+        )
         with run.timed("Storing the model"), step("Storing the model"):
             if verdicts:
                 featurizer = Featurizer.load(restored(runner.fetch(model_group(FEATURIZER))[0]))
@@ -124,6 +134,13 @@ def _train(
     if run.counts["tasks_resumed"]:
         note(f"Resumed: {run.counts['tasks_resumed']:,} of {run.counts['tasks']:,} tasks were done")
     return manifest
+
+
+def _built_in_for(settings: Settings, vocabulary: Vocabulary, citations: int) -> Indexer | None:
+    if not (offer.may_help(settings, vocabulary, citations) and FILE.is_file()):
+        return None
+    model = open_model(None).indexer
+    return model if offer.is_mesh(vocabulary, model) else None
 
 
 def _store(workspace: Workspace, model: str, trained: Trained, runner: SparkRunner) -> None:
