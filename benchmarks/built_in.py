@@ -27,9 +27,9 @@ TEST_SETS = {
 }
 # Training prunes most of the way, so that the ranker learns from nearly what is shipped.
 OPTIONS = {
-    "svm.least_weight": 0.2,
-    "candidates.features": 24,
-    "candidates.associations": 8,
+    "svm.least_weight": 0.19,
+    "candidates.features": 30,
+    "candidates.associations": 10,
     "candidates.companions": 16,
 }
 

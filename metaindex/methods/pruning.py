@@ -22,7 +22,9 @@ BITS = 2
 
 def rounded(values: Array, bits: int = BITS) -> Array:
     dropped = np.finfo(np.float32).nmant - bits
-    whole = values.astype(np.float32).view(np.uint32) + np.uint32(1 << dropped - 1)
+    whole = values.astype(np.float32).view(np.uint32)
+    # Ties go to the even side. Values that were rounded before are often ties, and would all grow.
+    whole += (whole >> dropped & 1) + ((1 << dropped - 1) - 1)
     return (whole >> dropped << dropped).view(np.float32)
 
 

@@ -87,7 +87,7 @@ def test_its_only_texts_are_names_from_mesh_and_ids(model):
     of_mesh |= {f"analyzer.complete.{name}" for name in ("subheadings", "types", "concepts")}
     assert tables.keys() == of_mesh | {"index.pmids", "languages"}
     assert pc.all(pc.utf8_is_digit(tables["index.pmids"]["pmid"])).as_py()
-    assert np.diff(unpack("index.vectors", model.parts["candidates"][0]).indptr).max() <= 32
+    assert np.diff(unpack("index.vectors", model.parts["candidates"][0]).indptr).max() <= 30
 
 
 def test_it_holds_too_little_of_a_citation_to_rebuild_it(model, shared_data):
@@ -97,8 +97,8 @@ def test_it_holds_too_little_of_a_citation_to_rebuild_it(model, shared_data):
     whole = model.featurizer.batch(table_of(citations)).vectors
     kept = unpack("index.vectors", model.parts["candidates"][0])[[pmids[c.pmid] for c in citations]]
     assert kept.has_sorted_indices
-    shares = np.diff(kept.indptr) / np.diff(whole.indptr)
-    assert shares.max() <= 0.55 and np.median(shares) < 0.25
+    held, had = np.diff(kept.indptr), np.diff(whole.indptr)
+    assert (held <= (had + 1) // 2).all() and np.median(held / had) < 0.25
 
     stored = [
         array.tobytes()

@@ -51,6 +51,7 @@ def test_rounding_keeps_the_sign_and_is_at_most_an_eighth_out():
     assert np.abs(rounded(values) / values - 1).max() <= 1 / 8
     assert len(np.unique(rounded(values))) < 120
     assert rounded(np.float32([0, 1, -0.75])).tolist() == [0, 1, -0.75]
+    assert rounded(np.float32([1.25, 1.75]), bits=1).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("profile", ["default", "paper"])

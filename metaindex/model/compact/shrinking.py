@@ -44,20 +44,22 @@ class Level(NamedTuple):
 
 
 LEVELS = (
-    Level(0.12, 0.04, 48, 16, 32, 12),
-    Level(0.14, 0.05, 40, 12, 24, 8),
-    Level(0.16, 0.06, 32, 10, 24, 6),
-    Level(0.18, 0.07, 28, 8, 20, 5),
-    Level(0.19, 0.075, 26, 8, 16, 4),
-    Level(0.20, 0.08, 24, 8, 16, 4),
-    Level(0.22, 0.09, 22, 7, 14, 4),
-    Level(0.24, 0.10, 20, 6, 12, 4),
+    Level(0.12, 0.04, 56, 20, 32, 8),
+    Level(0.14, 0.05, 44, 16, 24, 6),
+    Level(0.16, 0.06, 36, 12, 20, 4),
+    Level(0.18, 0.07, 32, 10, 16, 4),
+    Level(0.19, 0.085, 30, 10, 16, 4),
+    Level(0.20, 0.09, 28, 8, 16, 3),
+    Level(0.22, 0.10, 24, 8, 14, 3),
+    Level(0.24, 0.11, 20, 6, 12, 3),
     Level(0.28, 0.12, 16, 5, 10, 3),
     Level(0.35, 0.15, 12, 4, 8, 3),
     Level(0.50, 0.20, 8, 3, 6, 2),
 )
 # Bits kept after the leading one: of a sparse matrix's values, and of any other number.
 SPARSE_BITS, DENSE_BITS = 1, 6
+# Tables of signed bytes are rounded to these steps, which 126 is a multiple of.
+BYTE_STEPS = {"vectors": 18, "shifts": 7}
 
 
 class Shrunk(NamedTuple):
@@ -143,8 +145,8 @@ def _coarse(arrays: Arrays) -> Arrays:
     """Tables of numbers, such as a network's, with fewer bits. Biases and cut-offs keep theirs."""
 
     def coarse(name: str, table: Array) -> Array:
-        if table.dtype == np.int8 and name.endswith(".vectors"):
-            return (np.rint(table / np.float32(18)) * 18).astype(np.int8)
+        if table.dtype == np.int8 and (step := BYTE_STEPS.get(name.rpartition(".")[2])):
+            return (np.rint(table / np.float32(step)) * step).astype(np.int8)
         is_exact = table.dtype != np.float32 or "bias" in name or "cutoffs" in name
         return table if is_exact else rounded(table, DENSE_BITS + 3 * ("weights" in name))
 
