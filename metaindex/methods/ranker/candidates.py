@@ -51,7 +51,7 @@ SHORT_CITATION = 64
 
 @dataclass
 class Candidates(Method):
-    count: int = 128
+    count: int = 140
     # The most that is kept: features of a training citation, headings that a feature speaks for,
     # and headings that go with a heading. The ranker learns from what is kept.
     features: int = 80

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from metaindex.arrays import Array, Matrix, pattern
+from metaindex.mesh.check_tags import SPECIES
 from metaindex.methods.corpus import Corpus
 
 NO_ABSTRACT = {"abstract": ""}
@@ -23,9 +24,10 @@ LOSSES: tuple[dict[str, Any], ...] = (
     {},
     NO_SOURCE,
 )
-DECOYS, MOST_USES, IN_TITLE, OF_CHECK_TAGS = 2, 6, 0.7, 0.2
-DENIED_SHARE = 0.3
-SHORT_TERM = re.compile(r"[A-Za-z]+( [A-Za-z]+)?")
+DECOYS, MOST_USES, IN_TITLE, OF_SPECIES = 3, 6, 0.7, 0.06
+DENIED_SHARE = 0.4
+# Any term may be denied, but a phrase of several words is seldom used in another sense.
+ONE_WORD, PLAIN_TERM = re.compile(r"[A-Za-z]+"), re.compile(r"[A-Za-z ]+")
 # A decoy goes where a noun might.
 BEFORE_A_NOUN = re.compile(r"^|\b(?:the|a|of|in|with|and|for) ")
 
@@ -39,8 +41,12 @@ def altered_copies(
         originals.vocabulary,
         originals.labels,
     )
-    weights, tags = np.sqrt(positives + 1.0), vocabulary.check_tags
-    weights[tags] += OF_CHECK_TAGS * weights.sum() / max(len(tags), 1)
+    weights = np.sqrt(positives + 1.0)
+    # A wrong species does most harm. A rare one must not have more decoys than true mentions.
+    species = [vocabulary.numbers[ui] for ui in SPECIES if ui in vocabulary.numbers]
+    weights[species] += (
+        OF_SPECIES * weights.sum() * positives[species] / max(positives[species].sum(), 1)
+    )
     decoys = random.choice(len(weights), (len(citations), DECOYS), p=weights / weights.sum())
     # Only a heading that would fit shows what a denial is worth.
     fitting = Matrix(pattern(labels) @ companions)
@@ -53,12 +59,13 @@ def altered_copies(
         copy |= LOSSES[row % len(LOSSES)]
         own = labels.indices[labels.indptr[row] : labels.indptr[row + 1]]
         for at, decoy in enumerate(decoys[row]):
-            short = list(filter(SHORT_TERM.fullmatch, next(terms)))
+            denies = is_denied[row] and not at
+            short = list(filter((PLAIN_TERM if denies else ONE_WORD).fullmatch, next(terms)))
             if short and copy["abstract"] and decoy not in own:
                 term = short[random.integers(len(short))]
                 # An acronym matches only in capitals.
                 term = term if term.isupper() else term.lower()
-                term = f"no {term} but" if is_denied[row] and not at else term
+                term = f"no {term} but" if denies else term
                 uses = int(random.random() < IN_TITLE), int(random.integers(1, MOST_USES))
                 for field, count in zip(("title", "abstract"), uses, strict=True):
                     copy[field] = _with(copy[field], term, count, random)

@@ -34,12 +34,14 @@ def count_eras(years: Array, labels: Matrix, vocabulary: Vocabulary) -> Arrays:
     # NLM may have gone back and given a heading to older citations.
     since = np.minimum(np.where(stated > 0, stated, _dated(first_used, vocabulary)), first_used)
     is_recent = (since > edges[ERAS // 3]) & (np.mean(years > 0) > LEAST_DATED)
+    is_recent[labels[np.flatnonzero(years == 0)].indices] = False
     eras = {"edges": edges, "lifts": lifts.astype(np.float16), "since": since.astype(np.int16)}
     return eras | {"is_recent": is_recent}
 
 
 def may_be_too_early(years: Array, headings: Array, eras: Arrays) -> Array:
-    """Where most citations are dated, one that is not may be older than any recent heading."""
+    """Where most citations are dated, those that are not may all be older than a recent heading,
+    unless one of them has it."""
     return np.where(years > 0, years < eras["since"][headings], eras["is_recent"][headings])
 
 
