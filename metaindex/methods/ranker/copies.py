@@ -24,7 +24,7 @@ LOSSES: tuple[dict[str, Any], ...] = (
     {},
     NO_SOURCE,
 )
-DECOYS, MOST_USES, IN_TITLE, OF_SPECIES = 3, 6, 0.7, 0.06
+DECOYS, MOST_USES, IN_TITLE, OF_SPECIES = 3, 6, 0.7, 0.04
 DENIED_SHARE = 0.4
 # Any term may be denied, but a phrase of several words is seldom used in another sense.
 ONE_WORD, PLAIN_TERM = re.compile(r"[A-Za-z]+"), re.compile(r"[A-Za-z ]+")
