@@ -77,10 +77,15 @@ def _read_file(file: InputFile) -> pa.Table:
     with storage.local_copy(file.uri) as path, open_bytes(path, file.name) as stream:
         rows = read_mesh(stream, file.name)
         checksum = checksum_of(path, file.name)
-    year = pa.scalar(year_in_name(file.base_name) or 0, pa.int32())
-    for name, value in (("year", year), ("source_file", file.base_name), ("checksum", checksum)):
-        rows = rows.append_column(name, pa.repeat(value, len(rows)))
-    return rows.select(DESCRIPTORS.names)
+    return with_source(rows, year_in_name(file.base_name) or 0, file.base_name, checksum)
+
+
+def with_source(records: pa.Table, year: int, file_name: str, checksum: str) -> pa.Table:
+    """MeSH's records as rows of `descriptors`."""
+    source = {"year": pa.scalar(year, pa.int32()), "source_file": file_name, "checksum": checksum}
+    for name, value in source.items():
+        records = records.append_column(name, pa.repeat(value, len(records)))
+    return records.select(DESCRIPTORS.names)
 
 
 def _last_of_each_ui(rows: pa.Table) -> pa.Table:

@@ -1,18 +1,21 @@
 """The `files` table: which files count as loaded. A load's last commit lists its files there."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 from pyspark.sql import functions as sql
 
 from metaindex.errors import InputError
 from metaindex.pipeline.ingest.revisions import revisions_of
+from metaindex.pipeline.ingest.staging import hashes
 from metaindex.pipeline.migrations import number_files
 from metaindex.pipeline.spark import tables
 from metaindex.pipeline.spark.history import last_edit, standing_versions
 from metaindex.progress import note
 from metaindex.workspace.nlm_files import FileRow
 from metaindex.workspace.reading import read_table
-from metaindex.workspace.tables import CITATIONS, CONTENT, FILES, TEXT_FIELDS
+from metaindex.workspace.tables import CITATIONS, FILES
 from metaindex.workspace.workspace import Workspace
 
 SHORTEST_CHECKSUM = 8
@@ -48,11 +51,9 @@ def reconciled_files(workspace: Workspace) -> list[FileRow]:
 
 def _correct_hashes(workspace: Workspace) -> None:
     tables.add_columns(workspace, CITATIONS)
-    text, content = sql.xxhash64(*TEXT_FIELDS), sql.xxhash64(*CONTENT)
-    is_right = text.eqNullSafe(sql.col("text_hash")) & content.eqNullSafe(sql.col("content_hash"))
+    is_wrong = reduce(or_, (~sql.col(name).eqNullSafe(right) for name, right in hashes().items()))
     with tables.committing(workspace, CITATIONS):
-        stored = tables.delta_table(workspace, CITATIONS)
-        stored.update(~is_right, {"text_hash": text, "content_hash": content})
+        tables.delta_table(workspace, CITATIONS).update(is_wrong, {**hashes()})
 
 
 def overtaken_ranks(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from metaindex.errors import InputError
@@ -75,9 +75,12 @@ def stage(
     return staged
 
 
+def hashes() -> dict[str, Column]:
+    return {"text_hash": sql.xxhash64(*TEXT_FIELDS), "content_hash": sql.xxhash64(*CONTENT)}
+
+
 def hashed(rows: DataFrame) -> DataFrame:
-    hashes = {"text_hash": sql.xxhash64(*TEXT_FIELDS), "content_hash": sql.xxhash64(*CONTENT)}
-    return rows.withColumns(hashes)
+    return rows.withColumns(hashes())
 
 
 def _parse(

@@ -76,20 +76,25 @@ def _within(ranges: Sequence[tuple[str, ...]], column: str) -> str:
 
 
 def append(workspace: Workspace, table: Table, rows: DataFrame | Rows) -> None:
-    replace(workspace, table, rows, where=None)
+    _write(workspace, table, rows, "append")
 
 
 def replace(
-    workspace: Workspace, table: Table, rows: DataFrame | Rows, where: str | None = "true"
+    workspace: Workspace, table: Table, rows: DataFrame | Rows, where: str | None = None
 ) -> None:
-    """Swaps the rows that match an SQL predicate for these. Creates the table if need be."""
+    """Swaps all the rows, or those that match an SQL predicate, for these."""
+    _write(workspace, table, rows, "overwrite", **({"replaceWhere": where} if where else {}))
+
+
+def _write(
+    workspace: Workspace, table: Table, rows: DataFrame | Rows, mode: str, **options: str
+) -> None:
     rows = _conformed(table, rows if isinstance(rows, DataFrame) else frame_of(table, rows))
-    writer = rows.write.format("delta").mode("append").option("mergeSchema", True)
-    if not workspace.has(table):
-        writer = writer.options(**table.properties).partitionBy(*table.partition_by)
-    elif where:
-        writer = writer.mode("overwrite")
-        writer = writer if where == "true" else writer.option("replaceWhere", where)
+    writer = rows.write.format("delta").option("mergeSchema", True)
+    if workspace.has(table):
+        writer = writer.mode(mode).options(**options)
+    else:
+        writer = writer.mode("append").options(**table.properties).partitionBy(*table.partition_by)
     with committing(workspace, table):
         writer.save(workspace.location(table))
 
@@ -117,17 +122,16 @@ def merge(
 
 def upsert(workspace: Workspace, table: Table, rows: Rows, removed: Rows = ()) -> None:
     """For a few rows, by their keys."""
-    parts = [
-        frame_of(table, own).withColumn(REMOVED, sql.lit(own is removed)) for own in (rows, removed)
-    ]
+    written = frame_of(table, rows).withColumn(REMOVED, sql.lit(False))
+    deleted = frame_of(table, removed).withColumn(REMOVED, sql.lit(True))
     same = " AND ".join(f"stored.{name} = new.{name}" for name in table.key)
-    merge(workspace, table, parts[0].union(parts[1]), same, len(rows))
+    merge(workspace, table, written.union(deleted), same, len(rows))
 
 
 def add_columns(workspace: Workspace, table: Table) -> None:
     """Gives a table the declared columns that it lacks."""
     if not set(table.names) <= set(_stored(workspace, table).columns):
-        replace(workspace, table, [], where=None)
+        append(workspace, table, [])
 
 
 def delta_table(workspace: Workspace, table: Table) -> DeltaTable:
