@@ -19,6 +19,7 @@ from metaindex.cli import (
     ingest,
     models,
     nightly,
+    quickstart,
     report,
     reviews,
     search,
@@ -38,7 +39,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, download, ingest, train, evaluate, nightly, suggest, analyze, serve, report):
+for commands in (
+    demo,
+    quickstart,
+    download,
+    ingest,
+    train,
+    evaluate,
+    nightly,
+    suggest,
+    analyze,
+    serve,
+    report,
+):
     app.add_typer(commands.app)
 app.add_typer(models.app, name="models")
 app.add_typer(reviews.app, name="reviews")

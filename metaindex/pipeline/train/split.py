@@ -36,7 +36,8 @@ class Split(NamedTuple):
     def ordered(self) -> DataFrame:
         rows = self.training.withColumn("teaches_all", sql.lit(True))
         if self.for_new_headings is not None:
-            rows = rows.union(self.for_new_headings.withColumn("teaches_all", sql.lit(False)))
+            more = self.for_new_headings.withColumn("teaches_all", sql.lit(False))
+            rows = rows.unionByName(more, allowMissingColumns=True)
         return rows.orderBy("teaches_all", _day(), *_by_pmid()).select(*FIELDS, *LABELS).fillna("")
 
 
