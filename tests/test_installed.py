@@ -1,4 +1,4 @@
-"""The built wheel, unpacked away from the checkout, runs the demo with Spark's real settings."""
+"""The built wheel, unpacked away from the checkout, and run with Spark's real settings."""
 
 import json
 import os
@@ -12,7 +12,12 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from metaindex.errors import SetupError
+from metaindex.model import built_in
 from metaindex.report import demo
+from metaindex.workspace.reading import read_table
+from metaindex.workspace.tables import DESCRIPTORS
+from metaindex.workspace.workspace import Workspace
+from tests import tiny
 from tests.corpus import invented_citations
 from tests.invented import write_pubmed
 
@@ -29,34 +34,61 @@ def test_without_the_extra_the_demo_says_what_to_install(monkeypatch):
         demo.demo_files()
 
 
-def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
-    site = tmp_path / "site"
-    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
-    zipfile.ZipFile(wheel).extractall(site)
-    page = Path("metaindex/serve/page")
-    assert {f.name for f in (site / page).iterdir()} == {f.name for f in (ROOT / page).iterdir()}
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
+    zipfile.ZipFile(wheel).extractall(folder)
     # Numba takes these only if they were compiled from the same source.
     for kernel in ROOT.glob("metaindex/**/__pycache__/*.nb[ic]"):
-        (folder := site / kernel.parent.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)
-        shutil.copy(kernel, folder)
-    # Invented stand-ins for the sample files keep this quick.
+        (cache := folder / kernel.parent.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(kernel, cache)
+    return folder
+
+
+def run(*arguments, site, **variables):
+    environment = os.environ | variables | {"PYTHONPATH": str(site), "METAINDEX_SPARK_CONF": ""}
+    done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
+
+
+def suggested(*options, **settings):
+    printed = run("-m", "metaindex", "suggest", "--json", *options, **settings)
+    return [heading["name"] for heading in json.loads(printed)["headings"]]
+
+
+def test_the_wheel_has_the_review_page(site):
+    page = Path("metaindex/serve/page")
+    assert {f.name for f in (site / page).iterdir()} == {f.name for f in (ROOT / page).iterdir()}
+
+
+@pytest.mark.skipif(not built_in.FILE.is_file(), reason="the built-in model is absent")
+def test_the_wheel_gives_headings_with_no_java_and_no_model_named(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = "Inhaled budesonide reduces exacerbations of asthma in children."
+    assert "Asthma" in suggested("--text", text, site=site, PATH="", JAVA_HOME=str(tmp_path))
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Invented stand-ins for the sample files and the built-in model keep this quick.
+    site = shutil.copytree(site, tmp_path / "site")
     (info := site / "pubmed_parser-0.5.1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: pubmed-parser\nVersion: 0.5.1\n")
-    for number, name in enumerate(demo.FILES):
-        write_pubmed(site / "data" / name, invented_citations(150, number, 1 + 150 * number))
+    for number, name in enumerate(demo.FILES, 2):
+        write_pubmed(site / "data" / name, invented_citations(150, number, 1000 * number))
+    tiny.write_file(site / built_in.FILE.relative_to(ROOT), tiny.trained()[0])
 
-    def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(site), "METAINDEX_SPARK_CONF": ""}
-        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
-        done = subprocess.run([sys.executable, *arguments], **options)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    assert str(site) in run("-c", "import metaindex; print(metaindex.__file__)")
-    printed = run("-m", "metaindex", "demo")
-    assert "learned from 270 citations; the newest 30 are held out" in printed
-    assert "Scored 300 citations" in printed
+    assert str(site) in run("-c", "import metaindex; print(metaindex.__file__)", site=site)
+    printed = run("-m", "metaindex", "demo", site=site)
+    assert "Learned from 270 citations, and scored 300." in printed
+    assert "Micro-F on 30 held out" in printed
+    lines = [line for line in printed.splitlines() if not line.startswith("Report: ")]
+    assert len(lines) < 23 and max(map(len, lines)) < 80
     assert "<html" in (tmp_path / "metaindex-demo/report.html").read_text()
-    suggest = ("suggest", "-w", "metaindex-demo", "--json", "--text", "Kuzel syndrome in rats")
-    headings = json.loads(run("-m", "metaindex", *suggest))["headings"]
-    assert "Kuzel Syndrome" in [heading["name"] for heading in headings]
+    # No citation has the second heading, so only the built-in vocabulary can have given it.
+    vocabulary = read_table(Workspace.open("metaindex-demo"), DESCRIPTORS)["name"].to_pylist()
+    assert {"Kuzel Syndrome", "Quorble Fever"} <= set(vocabulary)
+    options = "-w", "metaindex-demo", "--text", "Kuzel syndrome in rats"
+    assert "Kuzel Syndrome" in suggested(*options, site=site)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import textwrap
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +10,9 @@ import typer
 from metaindex.cli.options import Json
 
 app = typer.Typer()
+
+# The outcome fits a terminal of 80 columns and 24 lines.
+WIDTH, HEADINGS_SHOWN = 79, 8
 
 
 @app.command()
@@ -26,24 +30,34 @@ def demo(
 
 
 def _print_outcome(outcome: dict[str, Any], workspace: str) -> None:
-    from metaindex.report.summaries import print_evaluation, print_training
-    from metaindex.report.terminal import print_rows
+    from metaindex.report.parts import PART_NAMES
 
-    print()
-    print_training(outcome["training"])
-    print()
-    print_evaluation(outcome["evaluation"], breakdowns=False)
-    example = outcome["example"]
-    print_rows(f"PMID {example['pmid']}, held out: {example['title']}", example["headings"])
-    print(
-        f"""
-Scored {outcome["scored"]:,} citations into the predictions table.
-The report is {outcome["report"]}
-Citations are courtesy of the U.S. National Library of Medicine. They are an old, partial copy.
+    training, evaluation, example = outcome["training"], outcome["evaluation"], outcome["example"]
+    measured = {"headings": evaluation["selection"], "check tags": evaluation["check_tags"]}
+    measured |= {PART_NAMES[part].lower(): own for part, own in evaluation["complete"].items()}
+    scores = ", ".join(f"{name} {own['micro_f']:.2f}" for name, own in measured.items())
+    title = f"PMID {example['pmid']}, held out: {example['title']}"
+    assigned = [row for row in example["headings"] if row["score"] is not None]
+    given = [row for row in example["headings"] if row["indexer"]]
+    agreed = sum(row in given for row in assigned)
+    lines = [
+        "",
+        f"Learned from {training['citations']:,} citations, and scored {outcome['scored']:,}.",
+        *textwrap.wrap(f"Micro-F on {evaluation['citations']:,} held out: {scores}.", WIDTH),
+        "",
+        textwrap.shorten(title, WIDTH, placeholder="..."),
+        *map(_heading_line, assigned[:HEADINGS_SHOWN]),
+        f"Of its {len(assigned)} headings, {agreed} are among the {len(given)} that NLM gave it.",
+        "",
+        f"Report: {outcome['report']}",
+        "The citations are mostly of the 1970s, half with no abstract, and are courtesy",
+        "of the U.S. National Library of Medicine. Next:",
+        f"  metaindex evaluate -w {workspace}",
+        "  metaindex quickstart -w work --dry-run",
+    ]
+    print("\n".join(lines))
 
-The demo learns from 1970s citations, half with no abstract, and has no MeSH file. Try next:
-  metaindex suggest -w {workspace} --explain --text "Insulin secretion in diabetic rats"
-  metaindex evaluate -w {workspace} --tables
-  metaindex train -w {workspace} --profile paper
-  metaindex download mesh nlm        # then ingest --mesh, with recent citations, for real use"""
-    )
+
+def _heading_line(row: dict[str, Any]) -> str:
+    mark = "also by NLM" if row["indexer"] else ""
+    return f"  {row['score']:.2f}  {row['heading']:56.56}{mark}".rstrip()

@@ -6,10 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from metaindex.errors import InputError, SetupError, WorkspaceError
+from metaindex.formats.vocabularies.mesh import TOPICAL
 from metaindex.model.indexer import Indexer
 from metaindex.pipeline.evaluation import evaluate
+from metaindex.pipeline.ingest.descriptors import Edition, store_editions, with_source
 from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.ingest.listing import loaded_files
+from metaindex.pipeline.models import promote
+from metaindex.pipeline.runs import job
 from metaindex.pipeline.score.job import score
 from metaindex.pipeline.spark.tables import read
 from metaindex.pipeline.train.job import train
@@ -41,11 +45,16 @@ def run_demo(uri: str) -> dict[str, Any]:
     if {file["source_file"] for file in loaded_files(workspace)} - set(FILES):
         raise WorkspaceError(f"{uri}: holds other citations; give the demo a folder of its own")
     note("1/4 Ingest")
-    ingested = ingest(workspace, [str(file) for file in files], [])
+    with job(workspace, "demo"):
+        _store_vocabulary(workspace, opening.open_model(None).indexer)
+        ingested = ingest(workspace, [str(file) for file in files], [])
     if ingested.refused:
         raise InputError(ingested.refused[0])
     note("2/4 Train")
-    training = train(workspace, load_settings("default", {"holdout": HOLDOUT}))
+    # The built-in model has seen many of these citations, so it lends only its vocabulary.
+    training = train(workspace, load_settings("default", {"holdout": HOLDOUT, "built_in": False}))
+    if not training["current"]:
+        promote(workspace, training["id"])
     note("3/4 Evaluate")
     opened = opening.open_model(uri, training["id"])
     evaluation = evaluate(opened, uri)
@@ -61,6 +70,14 @@ def run_demo(uri: str) -> dict[str, Any]:
         "scored": scored,
         "report": str(report),
     }
+
+
+def _store_vocabulary(workspace: Workspace, source: Indexer) -> None:
+    """A model's descriptors stand in for a MeSH file."""
+    manifest, descriptors = source.manifest, source.vocabulary.descriptors
+    year = manifest.get("mesh_year") or 0
+    rows = with_source(descriptors, year, "the built-in model", manifest["id"])
+    store_editions(workspace, {Edition(year, TOPICAL): rows})
 
 
 def _example(workspace: Workspace, indexer: Indexer) -> dict[str, Any]:
