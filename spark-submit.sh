@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a job on a standalone, YARN or Kubernetes cluster. See docs/cluster.md, or run with --help.
+# Runs a job on a standalone, YARN or Kubernetes cluster. See docs/running/cluster.md, or run with --help.
 #
 #   ./spark-submit.sh --master spark://head:7077 train -w s3a://bucket/work
 set -euo pipefail

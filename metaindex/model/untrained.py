@@ -10,7 +10,7 @@ from metaindex.text.batch import Batch
 from metaindex.text.dictionary import Dictionary
 from metaindex.text.tokens import tokenize
 
-# Each is the precision measured for such matches; docs/models.md has the method.
+# Each is the precision measured for such matches; docs/running/models.md has the method.
 TITLE_SCORE, REPEATED_SCORE = 0.78, 0.59
 LEAST_REPEATS = 3
 

@@ -1,4 +1,4 @@
-"""One call for a patient's shortlist. docs/search.md describes it."""
+"""One call for a patient's shortlist. docs/search/README.md describes it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass

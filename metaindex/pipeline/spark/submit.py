@@ -16,7 +16,7 @@ from metaindex.workspace.storage import local_path
 USAGE = """usage: spark-submit.sh [--dry-run] --master URL [spark-submit options] JOB [ARGUMENTS]
 
 JOB is ingest, train, evaluate, score, nightly, maintain, models, search, or your own .py file.
-Its arguments are those of the metaindex command of that name. See docs/cluster.md."""
+Its arguments are those of the metaindex command of that name. See docs/running/cluster.md."""
 FLAGS = ("--verbose", "-v", "--supervise", "--load-spark-defaults", "--dry-run")
 PROFILES = {"local": "local", "spark://": "standalone", "yarn": "yarn", "k8s://": "kubernetes"}
 SEPARATORS = {"--jars": ",", "--archives": ",", "--driver-class-path": os.pathsep}
