@@ -36,6 +36,7 @@ for sys.argv in {commands}:
         assert not end.code
 """
 SETTINGS = f"""
+{(CHECKOUT / "tests/spark.conf").read_text()}
 spark.driver.host {HOST}
 spark.driver.bindAddress {HOST}
 spark.ui.enabled false
@@ -43,9 +44,6 @@ spark.driver.memory 1g
 spark.executor.memory 1g
 spark.driver.extraJavaOptions {SHORT_LIVED_JVM}
 spark.executor.extraJavaOptions {SHORT_LIVED_JVM}
-spark.sql.shuffle.partitions 2
-spark.sql.adaptive.enabled false
-spark.sql.codegen.wholeStage false
 spark.databricks.delta.snapshotPartitions 1
 """
 

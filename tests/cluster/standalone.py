@@ -21,6 +21,8 @@ from tests.cluster import (
 
 BUCKET, KEY, SECRET = "bucket", "test-key", "test-secret"
 SETTINGS = """
+spark.sql.codegen.factoryMode FALLBACK
+spark.sql.subexpressionElimination.enabled true
 spark.hadoop.fs.s3a.endpoint {endpoint}
 spark.hadoop.fs.s3a.endpoint.region us-east-1
 spark.hadoop.fs.s3a.path.style.access true
