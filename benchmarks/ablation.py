@@ -1,15 +1,16 @@
 """What each part of the default profile is worth, on the test citations.
 
-python benchmarks/ablation.py
+python benchmarks/ablation.py WORKSPACE
 """
 
 import csv
+import sys
 import tempfile
 from pathlib import Path
 
 from common import MESH, TEST, TRAIN, metaindex, print_header, print_row, read_table
 
-FIELDS = ("pmid", "title", "abstract", "journal")
+FIELDS = ("pmid", "title", "abstract", "journal", "date")
 
 
 def write_without(path: Path, *dropped: str) -> Path:
@@ -30,9 +31,9 @@ def show(title: str, measures: dict) -> None:
 def main() -> None:
     print_header("Variant", "Micro P", "Micro R", "Micro-F", "Macro-F")
     with tempfile.TemporaryDirectory() as name:
-        whole, bare = Path(name, "whole"), Path(name, "bare")
+        whole = Path(sys.argv[1])
         metaindex("ingest", "-w", whole, "--mesh", MESH, TRAIN)
-        metaindex("train", "-w", whole)
+        metaindex("train", "-w", whole, "--set", "complete=false")
         result = metaindex("evaluate", "-w", whole, TEST)
         show("The default", result["selection"])
         alone = {row["method"]: row for row in result["methods"]}
@@ -43,13 +44,10 @@ def main() -> None:
                 f"`--point {point}`",
                 metaindex("evaluate", "-w", whole, "--point", point, TEST)["selection"],
             )
-        for dropped in (["journal"], ["abstract"], ["abstract", "journal"]):
+        for dropped in (["journal", "date"], ["abstract"], ["abstract", "journal", "date"]):
             path = write_without(Path(name, "test.csv"), *dropped)
             title = f"Test citations with no {' or '.join(dropped)}"
             show(title, metaindex("evaluate", "-w", whole, path)["selection"])
-        metaindex("ingest", "-w", bare, TRAIN)
-        metaindex("train", "-w", bare)
-        show("Trained with no MeSH file", metaindex("evaluate", "-w", bare, TEST)["selection"])
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ from common import (
     timed,
 )
 from large_corpus import CITATIONS_PER_FILE, write_corpus
-from naive_bayes import peer_seconds_a_heading
+from paper.naive_bayes import peer_seconds_a_heading
 from parsing import compare_ingest
 from peers import suggest, train, train_and_index_peer
 

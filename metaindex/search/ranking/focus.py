@@ -1,7 +1,7 @@
 """How far an abstract is about the treatment or prognosis of patients, whatever the cancer.
 
 Each abstract gets a level when it is indexed, from keywords and from a linear model over general
-words. benchmarks/search_focus.py fits the model to TREC's judgments.
+words. benchmarks/search/training.py fits the model to TREC's judgments.
 """
 
 import json

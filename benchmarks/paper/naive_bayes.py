@@ -1,15 +1,20 @@
 """Times naive Bayes over all headings against a scikit-learn loop, on one core.
 
-python benchmarks/naive_bayes.py
+python benchmarks/paper/naive_bayes.py
 """
 
+import sys
+from pathlib import Path
+
 import numpy as np
-from common import print_header, print_row, split_corpus, timed
 from sklearn.naive_bayes import MultinomialNB
 from threadpoolctl import threadpool_limits
 
 from metaindex.methods.corpus import Corpus
 from metaindex.methods.paper.naive_bayes import NaiveBayes
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from common import print_header, print_row, split_corpus, timed
 
 SAMPLED_HEADINGS = 200
 

@@ -1,8 +1,8 @@
 """Measures `metaindex search` on the TREC Precision Medicine data, on both engines.
 
-python benchmarks/search.py index FOLDER [--url URL]    times the building of one index
-python benchmarks/search.py speed FOLDER                times queries, and compares engines
-python benchmarks/search.py quality FOLDER [--year Y]   scores each preset and a real run
+python benchmarks/search/measure.py index FOLDER [--url URL]    times the building of one index
+python benchmarks/search/measure.py speed FOLDER                times queries, and compares engines
+python benchmarks/search/measure.py quality FOLDER [--year Y]   scores each preset and a real run
 """
 
 import argparse
@@ -14,8 +14,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from common import DATA, measured, metaindex, print_row, run, timed
-
 from metaindex.formats.search.documents import TASKS
 from metaindex.formats.search.trec import Run, read_run
 from metaindex.search.evaluation.measures import Judgments, evaluate, within
@@ -23,6 +21,9 @@ from metaindex.search.patient import Patient, read_patients
 from metaindex.search.presets import DEFAULT, PRESETS, Preset, find_presets
 from metaindex.search.results import find_results
 from metaindex.search.searcher import MAX_RESULTS, Searcher
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from common import DATA, measured, metaindex, print_row, run, timed
 
 ENGINES = ("embedded", "server")
 SETS = {"2017": "2017", "2018": "2018-odd"}

@@ -1,6 +1,6 @@
 """Runs the paper's experiments through the real commands, with their time and peak memory.
 
-python benchmarks/paper.py [NAME ...]
+python benchmarks/paper/experiments.py [NAME ...]
 """
 
 import shutil
@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
 from common import MESH, TEST, TRAIN, measured, metaindex, print_header, print_row
 
 EXPERIMENTS = {

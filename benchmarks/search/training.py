@@ -1,6 +1,6 @@
 """Cross-validates search's default on the 55 judged topics, and fits what is shipped.
 
-python benchmarks/search_training.py FOLDER [--write]   with an index from `search.py index`
+python benchmarks/search/training.py FOLDER [--write]   with an index from `search.py index`
 
 Each kind of cancer stays in one fold, and both the clause weights and the words of "clinical focus"
 are fitted without it. --write replaces the files in metaindex/search/weights; index again then.
@@ -9,15 +9,15 @@ are fitted without it. --write replaces the files in metaindex/search/weights; i
 import argparse
 import json
 import re
+import sys
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from common import DATA
+from measure import SETS, judged, print_scores
 from scipy import sparse
-from search import SETS, judged, print_scores
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -36,6 +36,9 @@ from metaindex.search.ranking import focus
 from metaindex.search.ranking.learning import TOP, Example, logistic
 from metaindex.search.ranking.tuning import candidates
 from metaindex.search.searcher import Searcher
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from common import DATA
 
 # The last fold takes the rest.
 FOLDS = (

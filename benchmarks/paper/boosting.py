@@ -1,16 +1,16 @@
 """Times AdaBoostM1 against scikit-learn and Weka, on the same citations and features, on one core.
 
-python benchmarks/boosting.py scikit-learn
-python benchmarks/boosting.py weka          (needs Java and Maven)
+python benchmarks/paper/boosting.py scikit-learn
+python benchmarks/paper/boosting.py weka          (needs Java and Maven)
 """
 
 import argparse
 import re
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import print_header, print_row, run, split_corpus, timed
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import f1_score
 from sklearn.tree import DecisionTreeClassifier
@@ -18,6 +18,9 @@ from sklearn.tree import DecisionTreeClassifier
 from metaindex.arrays import Matrix
 from metaindex.methods.corpus import Corpus
 from metaindex.methods.paper.adaboost import AdaBoost, most_informative
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from common import print_header, print_row, run, split_corpus, timed
 
 WEKA_POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>benchmarks</groupId><artifactId>weka</artifactId><version>1</version>
