@@ -1,5 +1,7 @@
 """What the second stage learns and assigns."""
 
+import datetime
+
 import numpy as np
 import pytest
 
@@ -69,6 +71,15 @@ def test_fold_counts_hold_every_rival_for_each_subheading_and_type(indexer):
         assert own.to_dict() == dict.fromkeys(
             ["network", "network-lenient", "network-strict", "plain"], wanted
         )
+
+
+def test_text_with_no_date_is_completed_as_new_text_is(indexer):
+    def completed(date):
+        found = suggested(indexer, [c._replace(date=date) for c in UNSEEN])
+        return {(each.citation.pmid, h.medline) for each in found for h in each.headings}
+
+    undated, new = completed(None), completed(datetime.date(2030, 1, 1))
+    assert len(undated & new) > 0.95 * len(undated | new)
 
 
 def test_no_indexing_of_a_citation_is_an_input(indexer):

@@ -109,6 +109,16 @@ def test_evidence_that_cannot_be_taken_is_refused(profile, name, message):
         load_settings(profile, {"evidence": [name]}).recipes(boosting=False)
 
 
+def test_check_tags_are_not_revised_for_a_kind_of_text_that_training_lacked():
+    batch = scored(tiny.trained()[0], [FRESH[0]._replace(abstract=""), FRESH[0]])
+    ranked, revised = (
+        batch.scores[name][:, VOCABULARY.check_tags].toarray().clip(0.02, 0.98)
+        for name in ("ranker", "subjects")
+    )
+    assert np.allclose(revised[0], ranked[0])
+    assert not np.allclose(revised[1], ranked[1])
+
+
 def matrix(*rows):
     entries = [
         (s, r, VOCABULARY.numbers[ui]) for r, row in enumerate(rows) for ui, s in row.items()

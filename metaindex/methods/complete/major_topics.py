@@ -37,7 +37,7 @@ def propose_major_topics(scene: Scene) -> Proposals:
         groups = np.unique(cells, return_inverse=True)[1]
         others = np.bincount(groups, promise)[groups] - promise
         columns[f"others' promise in the {name}"] = squashed(others.clip(0), 1)
-    of_citations = side_by_side(Inputs.of(scene.of_citations), scene.evidence.of_citations)
+    of_citations = side_by_side(Inputs.of(scene.of_citations), scene.of_texts)
     inputs = side_by_side(Inputs.of(columns), scene.of_headings, of_citations.take(rows))
     matrix = with_data(assigned, promise.astype(np.float32))
     is_check_tag = np.isin(headings, scene.batch.vocabulary.check_tags)

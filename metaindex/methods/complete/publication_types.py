@@ -76,7 +76,7 @@ def propose_types(scene: Scene) -> Proposals:
     shared = {f"margin of {name}": scaled_margins(margins[:, at]) for at, name in enumerate(names)}
     shared |= scene.chances_of(TELLING_HEADINGS) | scene.of_citations | _telling_words(scene.batch)
     # The text's length is no input: a bare title would look like a case report.
-    shared |= {name: scene.evidence.of_citations.column(name) / 255 for name in TELLING_FACTS}
+    shared |= {name: scene.of_texts.column(name) / 255 for name in TELLING_FACTS}
     return Proposals(matrix, side_by_side(Inputs.of(own), Inputs.of(shared).take(rows)), types)
 
 

@@ -20,6 +20,7 @@ from metaindex.arrays import (
 )
 from metaindex.methods.complete.text_models import FAMILIES
 from metaindex.methods.neighbours import Neighbours
+from metaindex.methods.ranker.eras import IS_DATED
 from metaindex.methods.ranker.evidence import Evidence
 from metaindex.methods.ranker.inputs import Columns, Inputs, scaled_log_odds, side_by_side, squashed
 from metaindex.methods.ranker.pairs import values_at
@@ -84,6 +85,13 @@ class Scene:
             f"expected in {x or 'the rest'}": expected[:, at] for at, x in enumerate(FAMILIES)
         }
         return {name: squashed(values, 2) for name, values in columns.items()}
+
+    @cached_property
+    def of_texts(self) -> Inputs:
+        """The ranker's measurements of each citation. Complete records are seldom undated, so the
+        second stage cannot learn what that means."""
+        names = tuple(name for name in self.evidence.of_citations.names if name != IS_DATED)
+        return Inputs(names, self.evidence.of_citations.select(names))
 
     def chances_of(self, uis: Sequence[str]) -> Columns:
         """The ranker's probability of some headings, for each citation."""

@@ -7,6 +7,7 @@ from metaindex.arrays import Array, Arrays, Matrix, row_numbers
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.ranker.inputs import Columns
 
+IS_DATED = "is dated"
 ERAS, LEAST_DATED = 6, 2 / 3
 # A heading with no stated year is dated by so many others, those with the nearest UIs.
 NEIGHBOURS, EARLY_SHARE = 101, 0.3
@@ -14,15 +15,11 @@ NEIGHBOURS, EARLY_SHARE = 101, 0.3
 SHRINKAGE = 3.0
 
 
-def era_edges(years: Array) -> Array:
-    """The years that cut the dated citations into eras of equal size."""
-    dated = years[years > 0] if years.any() else np.zeros(1, np.float32)
-    return np.quantile(dated, np.arange(ERAS + 1) / ERAS).astype(np.float32)
-
-
 def count_eras(years: Array, labels: Matrix, vocabulary: Vocabulary) -> Arrays:
     """`years` has 0 for a citation with no date."""
-    edges, used = era_edges(years), years[row_numbers(labels.indptr)]
+    dated = years[years > 0] if years.any() else np.zeros(1, np.float32)
+    edges = np.quantile(dated, np.arange(ERAS + 1) / ERAS).astype(np.float32)
+    used = years[row_numbers(labels.indptr)]
     headings, used = labels.indices[used > 0], used[used > 0]
     counts = np.bincount(headings * ERAS + _era(used, edges), minlength=len(vocabulary) * ERAS)
     counts = counts.reshape(-1, ERAS)
@@ -58,7 +55,8 @@ def era_columns(years: Array, pairs: Matrix, eras: Arrays) -> Columns:
 
 
 def year_columns(years: Array, edges: Array) -> Columns:
-    return {"is dated": years > 0, "year": _lateness(years, edges)}
+    """Text with no date is taken to be new."""
+    return {IS_DATED: years > 0, "year": np.where(years > 0, _lateness(years, edges), 1)}
 
 
 def _lateness(years: Array, edges: Array) -> Array:

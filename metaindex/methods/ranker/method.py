@@ -31,7 +31,7 @@ from metaindex.methods.corpus import FoldedCorpus
 from metaindex.methods.plan import Plan, Task
 from metaindex.methods.ranker.candidates import WHOLE, evidence_in
 from metaindex.methods.ranker.context import citation_columns, context_columns, heading_structure
-from metaindex.methods.ranker.eras import count_eras
+from metaindex.methods.ranker.eras import IS_DATED, count_eras, may_be_too_early
 from metaindex.methods.ranker.evidence import Evidence
 from metaindex.methods.ranker.inputs import (
     Inputs,
@@ -185,8 +185,10 @@ def _training_rows(
     labels = values_at(pairs, corpus.labels[rows])
     counted = labels | ~corpus.predates(rows[row_numbers(pairs.indptr)], pairs.indices)
     # Undated text is most often new, so old citations must not speak for it.
-    is_undated = corpus.batch.take(rows).facts[row_numbers(pairs.indptr), YEAR] == 0
-    counted &= ~(is_undated & _eras(corpus)["is_recent"][pairs.indices])
+    years = corpus.batch.take(rows).facts[row_numbers(pairs.indptr), YEAR]
+    counted &= (inputs.column(IS_DATED) > 0) | ~may_be_too_early(
+        years, pairs.indices, _eras(corpus)
+    )
     groups = structure["groups"][pairs.indices]
     return inputs.values[counted], groups[counted], labels[counted].astype(np.float32)
 

@@ -34,6 +34,8 @@ def train_network(
     random = np.random.default_rng(seed)
     sample = inputs[:: len(inputs) // 100_000 + 1].astype(np.float32)
     mean, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + 20)
+    # An input that never varied would keep its random weights, and add noise when it does.
+    scale[np.ptp(sample, axis=0) == 0] = 0
     sizes = (inputs.shape[1], *hidden, labels.shape[1])
     shapes = {"groups": (group_count, sizes[1])}
     for layer, (fan_in, fan_out) in enumerate(pairwise(sizes)):

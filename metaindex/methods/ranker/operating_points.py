@@ -13,6 +13,8 @@ BALANCED, BROAD = "balanced", "broad"
 # Each point has the cut-off of best F at its beta.
 BETAS = {"precise": 0.5, BALANCED: 1.0, BROAD: 2.0}
 STEPS = 200
+# F is flat near its peak, so the middle of all that come this close is steadier than the best.
+PLATEAU = 0.001
 # A rare heading tells a searcher more than a common one, so its cut-off is lower by this factor.
 RARE_FACTOR, RARE_POSITIVES, COMMON_POSITIVES = 0.85, 3, 100
 
@@ -43,6 +45,6 @@ def best_cutoffs(parts: HeldOut, factors: Array) -> Array:
     best = []
     for beta in BETAS.values():
         f = right / np.maximum(right + wrong + beta**2 * gold, 1)
-        ties = np.flatnonzero(f == f.max())
+        ties = np.flatnonzero(f >= f.max() - PLATEAU)
         best.append(ties[len(ties) // 2] / STEPS)
     return np.sort(best)[::-1]

@@ -12,20 +12,21 @@ from metaindex.arrays import Array, Arrays, Matrix, from_entries, nest, sigmoid,
 from metaindex.mesh.check_tags import AGE_GROUPS
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.corpus import FoldedCorpus
-from metaindex.methods.ranker.eras import era_edges, year_columns
 from metaindex.methods.ranker.evidence import fact_columns
 from metaindex.methods.ranker.inputs import Inputs, names_array, names_from, scaled_log_odds
 from metaindex.methods.ranker.method import INPUT_NAMES, LEAST_ESTIMATE, held_out_probabilities
 from metaindex.methods.ranker.network import log_odds, train_network
 from metaindex.methods.ranker.operating_points import RANKER
 from metaindex.methods.ranker.revision import Revision
-from metaindex.text.analyzer import ESTIMATED_AGE, STATED_AGE, YEAR
+from metaindex.text.analyzer import ABSTRACT_WORDS, ESTIMATED_AGE, STATED_AGE
 from metaindex.text.batch import Batch
 
 HIDDEN, PASSES = (64,), 20.0
 COMMONEST = 60
 # The chance that stands for a tag which the ranker did not weigh.
 UNWEIGHED = 0.003
+# It leaves a bare title to the ranker, unless this share of its training citations were such.
+LEAST_BARE = 0.05
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Subjects(Revision):
         commonest = np.argsort(-corpus.positives, kind="stable")[:COMMONEST]
         model = {"tags": headings, "commonest": np.setdiff1d(commonest, headings)}
         batch, ranked = corpus.batch.take(rows), held_out_probabilities(corpus, rows)
-        model["years"] = era_edges(batch.facts[:, YEAR])
+        model["reads_titles"] = np.array([np.mean(_is_bare(batch)) >= LEAST_BARE])
         odds, inputs = _inputs(model, batch, ranked)
         labels = corpus.labels[rows][:, headings].toarray()
         # A citation older than a tag must not count against it, so it is taken to agree.
@@ -63,9 +64,15 @@ class Subjects(Revision):
 def _revised(model: Arrays, batch: Batch, ranked: Matrix) -> Matrix:
     odds, inputs = _inputs(model, batch, ranked)
     values, groups = inputs.select(names_from(model[INPUT_NAMES])), np.zeros(len(batch), np.int32)
-    chances = sigmoid(odds + log_odds(under("network", model), values, groups).reshape(odds.shape))
+    corrections = log_odds(under("network", model), values, groups).reshape(odds.shape)
+    corrections[_is_bare(batch) & ~model["reads_titles"]] = 0
+    chances = sigmoid(odds + corrections)
     rows, at = np.nonzero(chances > LEAST_ESTIMATE)
     return from_entries(chances[rows, at], rows, model["tags"][at], batch.shape)
+
+
+def _is_bare(batch: Batch) -> Array:
+    return batch.facts[:, ABSTRACT_WORDS] == 0
 
 
 def _inputs(model: Arrays, batch: Batch, ranked: Matrix) -> tuple[Array, Inputs]:
@@ -80,5 +87,4 @@ def _inputs(model: Arrays, batch: Batch, ranked: Matrix) -> tuple[Array, Inputs]
     for group, flags in zip(groups, batch.ages[:, groups].toarray().T, strict=True):
         columns[f"stated age in {group}"] = flags & STATED_AGE > 0
         columns[f"estimated age in {group}"] = flags & ESTIMATED_AGE > 0
-    columns |= year_columns(batch.facts[:, YEAR], model["years"])
     return np.log(chances / (1 - chances)), Inputs.of(columns)
