@@ -17,8 +17,8 @@ import sys
 from common import DATA, TEST, metaindex, print_header, print_row, run, timed
 
 from metaindex.formats.citations.inputs import read_files
-from metaindex.model.evaluation import evaluate_records
-from metaindex.model.tally import Tallier
+from metaindex.model.evaluation.summary import evaluate_records
+from metaindex.model.evaluation.tally import Tallier
 from metaindex.report.parts import part_rows
 from metaindex.workspace.opening import open_model
 

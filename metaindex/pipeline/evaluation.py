@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from metaindex.errors import InputError, WorkspaceError
 from metaindex.formats.citations.inputs import DEFAULTS, input_files, read_each
 from metaindex.formats.citations.options import ReadOptions
-from metaindex.model.evaluation import Evaluation, evaluate_records
+from metaindex.model.evaluation.summary import Evaluation, evaluate_records
+from metaindex.model.evaluation.tally import Tallier
 from metaindex.model.inputs import read_imports
-from metaindex.model.tally import Tallier
 from metaindex.progress import note, step
 from metaindex.workspace.opening import Opened
 from metaindex.workspace.tables import CITATIONS

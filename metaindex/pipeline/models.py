@@ -15,11 +15,11 @@ from metaindex.formats.citations.record import SCHEMA, to_batches
 from metaindex.formats.io.atomic import write_atomically
 from metaindex.model.compact.cost import cost_of
 from metaindex.model.compact.shrinking import shrink
-from metaindex.model.comparison import Comparer, Comparison
+from metaindex.model.evaluation.comparison import Comparer, Comparison
+from metaindex.model.evaluation.tally import fair_to_test
 from metaindex.model.file import ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.inputs import read_imports
-from metaindex.model.tally import fair_to_test
 from metaindex.progress import step
 from metaindex.workspace import storage
 from metaindex.workspace.model_store import Event, find_model, model_log, open_stored

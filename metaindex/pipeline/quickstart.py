@@ -15,7 +15,7 @@ from metaindex.download.plan import Plan, in_units, make_plan
 from metaindex.download.transfer import DownloadError, shown
 from metaindex.errors import InputError, SetupError
 from metaindex.formats.io.atomic import write_atomically
-from metaindex.model.comparison import Comparer
+from metaindex.model.evaluation.comparison import Comparer
 from metaindex.pipeline.ingest.job import ingest
 from metaindex.pipeline.score.held_out import compare_held_out
 from metaindex.pipeline.spark.java import find_java

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from metaindex.model.evaluation import Evaluation
+from metaindex.model.evaluation.summary import Evaluation
 
 LEFT, RIGHT, TOP, BOTTOM = 50, 16, 12, 42
 FIFTHS = [(at / 5, f"{at / 5:.1f}") for at in range(6)]

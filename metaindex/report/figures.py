@@ -8,7 +8,7 @@ import numpy as np
 from metaindex.arrays import Array
 from metaindex.mesh.check_tags import CHECK_TAGS
 from metaindex.mesh.tree import BRANCHES
-from metaindex.model.evaluation import FREQUENCY_BANDS, Evaluation
+from metaindex.model.evaluation.summary import FREQUENCY_BANDS, Evaluation
 from metaindex.model.indexer import ADJUSTMENT, Indexer
 from metaindex.report.folds import Folds, fold_range, pooled_measures
 from metaindex.report.summaries import HEADLINES

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from metaindex.formats.io.atomic import write_atomically
 from metaindex.mesh.tree import BRANCHES
-from metaindex.model.evaluation import Evaluation
+from metaindex.model.evaluation.summary import Evaluation
 from metaindex.model.indexer import Indexer
 from metaindex.report import charts
 from metaindex.report.figures import Figures

@@ -7,8 +7,8 @@ from typing import Any
 
 from metaindex.errors import InputError
 from metaindex.formats.io.atomic import write_atomically
-from metaindex.model.evaluation import Evaluation
-from metaindex.model.paper_tables import TITLES
+from metaindex.model.evaluation.paper_tables import TITLES
+from metaindex.model.evaluation.summary import Evaluation
 from metaindex.report.parts import PART_NAMES, part_rows, why_missing
 from metaindex.report.terminal import output, print_rows
 

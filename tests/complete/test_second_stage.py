@@ -13,12 +13,12 @@ from metaindex.methods.complete.publication_types import exclusive_types
 from metaindex.model.adjustments import Overrides, adjusted
 from metaindex.model.columns import indexing_column
 from metaindex.model.controls import Controls
-from metaindex.model.evaluation import evaluate_records
+from metaindex.model.evaluation.summary import evaluate_records
+from metaindex.model.evaluation.tally import Tallier
 from metaindex.model.explanations.explainer import Explainer
 from metaindex.model.file import ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.suggesting import Suggester
-from metaindex.model.tally import Tallier
 from metaindex.report.page import render
 from metaindex.report.summaries import print_evaluation
 from tests import corpus, tiny

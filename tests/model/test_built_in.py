@@ -18,9 +18,9 @@ from metaindex.formats.io.bundle import table_from
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.model import built_in
 from metaindex.model.built_in import METHOD, offer
+from metaindex.model.evaluation.tally import Tallier, fair_to_test
 from metaindex.model.explanations.explainer import Explainer
 from metaindex.model.file import ModelFile, as_arrays, packed_model
-from metaindex.model.tally import Tallier, fair_to_test
 from metaindex.model.training import train_model
 from metaindex.selection.settings import load_settings
 from metaindex.text.analyzer import Analyzer

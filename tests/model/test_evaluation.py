@@ -10,11 +10,11 @@ from metaindex.cli import app
 from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation
 from metaindex.mesh.check_tags import CHECK_TAGS
-from metaindex.model.evaluation import evaluate_records
+from metaindex.model.evaluation.summary import evaluate_records
+from metaindex.model.evaluation.tally import Tallier
 from metaindex.model.file import ModelFile
 from metaindex.model.indexer import Indexer
 from metaindex.model.inputs import listed_headings
-from metaindex.model.tally import Tallier
 from metaindex.report import summaries
 from metaindex.selection.settings import load_settings
 from tests import in_process, invented, tiny

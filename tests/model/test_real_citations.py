@@ -6,8 +6,8 @@ from metaindex.formats.citations.inputs import read_files
 from metaindex.formats.io.streams import open_bytes
 from metaindex.formats.vocabularies.mesh import read_mesh
 from metaindex.mesh.vocabulary import Vocabulary
-from metaindex.model.evaluation import evaluate_records
-from metaindex.model.tally import Tallier
+from metaindex.model.evaluation.summary import evaluate_records
+from metaindex.model.evaluation.tally import Tallier
 from metaindex.selection.settings import load_settings
 from metaindex.text.analyzer import Analyzer
 from tests import in_process

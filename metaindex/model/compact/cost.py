@@ -6,9 +6,9 @@ from typing import Any
 import pyarrow as pa
 
 from metaindex.arrays import pattern
-from metaindex.model.comparison import SIDES, Comparer
+from metaindex.model.evaluation.comparison import SIDES, Comparer
+from metaindex.model.evaluation.tally import Tally
 from metaindex.model.indexer import Indexer
-from metaindex.model.tally import Tally
 
 
 def cost_of(pruned: Indexer, whole: Indexer, tables: Iterable[pa.Table]) -> dict[str, Any]:

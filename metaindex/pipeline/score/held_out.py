@@ -9,9 +9,9 @@ from pyspark.sql import functions as sql
 
 from metaindex.arrays import Arrays
 from metaindex.errors import WorkspaceError
-from metaindex.model.comparison import Comparer
-from metaindex.model.evaluation import Evaluation, summarize
-from metaindex.model.tally import Tallier, Tally
+from metaindex.model.evaluation.comparison import Comparer
+from metaindex.model.evaluation.summary import Evaluation, summarize
+from metaindex.model.evaluation.tally import Tallier, Tally
 from metaindex.pipeline.score.apply import map_citations, shipped_imports, shipped_model
 from metaindex.pipeline.spark.progress import spark_step
 from metaindex.pipeline.spark.tables import read

@@ -14,10 +14,10 @@ from metaindex.formats.citations.record import Citation, to_batches
 from metaindex.mesh.tree import BRANCHES
 from metaindex.methods.ranker.operating_points import RANKER
 from metaindex.model.complete.tally import summarize_parts
+from metaindex.model.evaluation.paper_tables import paper_tables
+from metaindex.model.evaluation.tally import IMPORT, INDEXING, RANKS, SELECTION, Tallier, Tally
 from metaindex.model.indexer import Indexer
-from metaindex.model.paper_tables import paper_tables
 from metaindex.model.parallel import map_in_order
-from metaindex.model.tally import IMPORT, INDEXING, RANKS, SELECTION, Tallier, Tally
 from metaindex.selection.calibration import SCORE_BINS, calibration
 from metaindex.selection.measures import measured, ratio
 from metaindex.selection.resampling import BUCKETS, Counts, difference_p, interval, mean_f

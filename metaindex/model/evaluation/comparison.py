@@ -12,9 +12,9 @@ from metaindex.errors import InputError
 from metaindex.formats.citations.record import Citation, to_batches
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.ranker.operating_points import BALANCED
+from metaindex.model.evaluation.tally import Gold, Tally, fair_to_test
 from metaindex.model.indexer import Indexer
 from metaindex.model.parallel import map_in_order
-from metaindex.model.tally import Gold, Tally, fair_to_test
 from metaindex.selection.measures import measured
 from metaindex.selection.resampling import Counts, difference_p
 

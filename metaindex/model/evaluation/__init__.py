@@ -1,0 +1,1 @@
+"""Measures a model against indexed citations: tallies, their summary, and comparisons."""
