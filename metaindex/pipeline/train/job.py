@@ -92,7 +92,8 @@ def _train(
     inputs += [built_in.manifest["id"].encode()] if built_in else []
     verdicts = None if reviewed is None else reviews.read_verdicts(workspace)
     inputs += [repr(verdicts["rejected"].to_pylist()).encode()] if verdicts else []
-    run.model = model = model_id(settings, inputs + [bundle_bytes(a) for a in imported.values()])
+    inputs += map(bundle_bytes, imported.values())
+    run.model = model = model_id(settings, inputs, imported)
     run.inputs += [f"{CITATIONS.name}@{version}", *imports]
     run.counts |= {"citations": split.trained, "held_out": split.held_out}
     folder, log = workspace.path(TRAINING, model), model_log(workspace)
