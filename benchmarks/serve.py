@@ -3,7 +3,7 @@
 python benchmarks/serve.py speed [--model FILE|WORKSPACE]...
 python benchmarks/serve.py train-annif FOLDER --peer-python PATH [--citations 5000]
 python benchmarks/serve.py speed --annif FOLDER --peer-python PATH
-python benchmarks/serve.py memory [--model FILE|WORKSPACE] [--requests 100000]
+python benchmarks/serve.py memory [--model FILE|WORKSPACE] [--requests 100000] [--new-words]
 
 PATH is as for peers.py. Eight clients each send one abstract at a time to Annif's `suggest`
 address, on a new connection, as annif-client does. They share the cores with the server.
@@ -144,10 +144,11 @@ def cpu_seconds(processes: Sequence[psutil.Process]) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
-def memory(model: str | None, requests: int) -> None:
-    """Titles, each with a number of its own, so that no two requests are the same."""
+def memory(model: str | None, requests: int, new_words: bool) -> None:
+    """Titles, over and over. A new word in each keeps the caches of word forms filling."""
     titles = cycle([citation.title for citation in read_files(TEST)])
-    texts = (f"{title} {number}" for title, number in zip(titles, count()))
+    numbered = (f"{title} {number}" for title, number in zip(titles, count()))
+    texts = numbered if new_words else titles
     print_header("Requests", "Resident MB", "Less mapped files")
     with own_server(model, port := free_port()) as server:
         for tenth in range(1, 11):
@@ -166,12 +167,13 @@ def main() -> None:
     parser.add_argument("--citations", type=int, default=5_000)
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--requests", type=int, default=100_000)
+    parser.add_argument("--new-words", action="store_true")
     options = parser.parse_args()
     models = options.model or [None]
     if options.work == "train-annif":
         return train_annif(options.folder.absolute(), options.peer_python, options.citations)
     if options.work == "memory":
-        return memory(models[0], options.requests)
+        return memory(models[0], options.requests, options.new_words)
     print_header("Server", "Requests", "A second", "Median", "99th percentile", "Cores used")
     if options.annif:
         with annif_server(options.annif, options.peer_python, port := free_port()) as server:
