@@ -107,6 +107,16 @@ def test_each_step_prunes_harder_and_the_first_costs_little():
     assert micro_f(Indexer(models[0])) > micro_f(tiny.trained()[0]) - 0.02
 
 
+def test_pruning_leaves_years_as_they_are():
+    years = {"statistics.eras.edges": np.float32([1976, 1999, 2005, 2011, 2014, 2018, 2021])}
+    model = model_of()
+    dated = ModelFile(
+        model.manifest, model.parts | {"candidates": [model.parts["candidates"][0] | years]}
+    )
+    for name, edges in years.items():
+        assert pruned(dated, 1).parts["candidates"][0][name].tolist() == edges.tolist()
+
+
 def test_shrinking_takes_the_mildest_step_that_fits_or_names_the_least_size():
     assert shrink(model_of(), 10**9).level == 0
     size = len(shrink(model_of(), len(packed_model(pruned(model_of(), 6)))).content)

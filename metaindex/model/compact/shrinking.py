@@ -58,6 +58,8 @@ LEVELS = (
 )
 # Bits kept after the leading one: of a sparse matrix's values, and of any other number.
 SPARSE_BITS, DENSE_BITS = 1, 6
+# A smaller table saves nothing, and may hold what cannot be rounded, such as years or biases.
+LEAST_ROUNDED = 1_000
 # Tables of signed bytes are rounded to these steps, which 126 is a multiple of.
 BYTE_STEPS = {"vectors": 18, "shifts": 7}
 
@@ -142,12 +144,12 @@ def _second_stage(arrays: Arrays, kept: Level) -> Arrays:
 
 
 def _coarse(arrays: Arrays) -> Arrays:
-    """Tables of numbers, such as a network's, with fewer bits. Biases and cut-offs keep theirs."""
+    """Large tables of numbers, such as a network's, with fewer bits. Cut-offs keep theirs."""
 
     def coarse(name: str, table: Array) -> Array:
         if table.dtype == np.int8 and (step := BYTE_STEPS.get(name.rpartition(".")[2])):
             return (np.rint(table / np.float32(step)) * step).astype(np.int8)
-        is_exact = table.dtype != np.float32 or "bias" in name or "cutoffs" in name
+        is_exact = table.dtype != np.float32 or table.size < LEAST_ROUNDED or "cutoffs" in name
         return table if is_exact else rounded(table, DENSE_BITS + 3 * ("weights" in name))
 
     return {name: coarse(name, table) for name, table in arrays.items()}
