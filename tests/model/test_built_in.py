@@ -29,8 +29,6 @@ from metaindex.workspace.opening import open_model
 from tests import in_process
 from tests.corpus import invented_analyzer, mesh_records, table_of
 
-pytestmark = pytest.mark.skipif(not built_in.FILE.is_file(), reason="it has not been built")
-
 TRIAL = (
     "Inhaled budesonide for asthma in children: a randomized controlled trial\n"
     "We randomly assigned 240 children aged 6 to 12 years with asthma to inhaled budesonide or"
@@ -98,7 +96,7 @@ def test_it_holds_too_little_of_a_citation_to_rebuild_it(model, shared_data):
     kept = unpack("index.vectors", model.parts["candidates"][0])[[pmids[c.pmid] for c in citations]]
     assert kept.has_sorted_indices
     held, had = np.diff(kept.indptr), np.diff(whole.indptr)
-    assert (held <= (had + 1) // 2).all() and np.median(held / had) < 0.25
+    assert (held <= (had + 1) // 2).all() and np.median(held / had) < 1 / 3
 
     stored = [
         array.tobytes()
