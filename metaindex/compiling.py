@@ -15,7 +15,7 @@ class _Watcher(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self._has_begun:
             self._has_begun = True
-            note("Compiling for this machine, once. It takes about ten seconds")
+            note("Compiling for this machine, once. It takes 10 to 15 seconds")
             self._shown.enter_context(step("Compiling"))
 
     def on_end(self, ended: event.Event) -> None:

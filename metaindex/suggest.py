@@ -88,10 +88,13 @@ def suggest(request: Request) -> None:
     )
     indexer = open_model(request.workspace, request.model, request.imports).indexer
     suggester = suggester_for(indexer.with_controls(request.controls), request, output_format)
-    # Before any workers are forked, or each would compile for itself.
-    with compiling_shown():
-        suggester.suggest([WARM_UP])
     suggestions = suggester.stream(count.watch(records), fork=request.may_fork)
+    with compiling_shown():
+        if request.text is None:
+            # Before any workers are forked, or each would compile for itself.
+            suggester.suggest([WARM_UP])
+        else:
+            suggestions = iter(list(suggestions))
     suggestions = map(count.indexed, suggestions)
     write_suggestions(
         suggestions, output_format, request.output, details=request.has_details, table=table

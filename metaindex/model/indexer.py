@@ -147,7 +147,7 @@ class Indexer:
         steps: Steps = {}
         for name, needed in with_inputs(self.methods, wanted, len(self.vocabulary)).items():
             blocks = self.parts.get(name, [])
-            own = [np.intersect1d(needed, block[FITTED_HEADINGS]) for block in blocks]
+            own = [np.intersect1d(needed, b[FITTED_HEADINGS], assume_unique=True) for b in blocks]
             steps[name] = [
                 (b, headings) for b, headings in zip(blocks, own, strict=True) if len(headings)
             ]

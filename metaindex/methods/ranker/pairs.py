@@ -13,18 +13,17 @@ def values_at(pairs: Matrix, matrix: Matrix) -> Array:
 
 def relay(pairs: Matrix, sources: Matrix, links: Matrix) -> tuple[Array, Array]:
     """At each pair, the sum and the largest of the products that make up `sources @ links`."""
-    return _relay(
-        pairs.indptr, pairs.indices, sources.indptr, sources.indices, sources.data,
-        links.indptr, links.indices, links.data, pairs.shape[1],
-    )  # fmt: skip
+    return _relay(pairs.indptr, pairs.indices, *_parts(sources), *_parts(links), pairs.shape[1])
 
 
 def poll(pairs: Matrix, sources: Matrix, links: Matrix) -> tuple[Array, Array]:
     """As `relay`, for `sources @ links.T`: each pair's heading follows its own links."""
-    return _poll(
-        pairs.indptr, pairs.indices, sources.indptr, sources.indices, sources.data,
-        links.indptr, links.indices, links.data, sources.shape[1],
-    )  # fmt: skip
+    return _poll(pairs.indptr, pairs.indices, *_parts(sources), *_parts(links), sources.shape[1])
+
+
+def _parts(matrix: Matrix) -> tuple[Array, Array, Array]:
+    """Values of one type, so that each kernel is compiled once."""
+    return matrix.indptr, matrix.indices, matrix.data.astype(np.float32, copy=False)
 
 
 @kernel

@@ -246,8 +246,12 @@ def _entries_of(
     columns: Array, start: int, stop: int, indptr: Array, indices: Array, rows: Array
 ) -> Array:
     """Entries from `start` to `stop` that include the bias and the features of these rows."""
-    found = [stop - 1]
+    size = 1
     for row in rows:
-        for feature in indices[indptr[row] : indptr[row + 1]]:
-            found.append(first_at_least(columns, start, stop - 1, feature))
-    return np.array(found, np.int64)
+        size += indptr[row + 1] - indptr[row]
+    found, size = np.full(size, stop - 1, np.int64), 1
+    for row in rows:
+        for entry in range(indptr[row], indptr[row + 1]):
+            found[size] = first_at_least(columns, start, stop - 1, indices[entry])
+            size += 1
+    return found
