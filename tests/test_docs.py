@@ -2,7 +2,8 @@
 
 A page opts in with the line `<!-- run -->` above a `sh` or `python` block. Its blocks run in order,
 in a folder that holds what `example_folder` writes. A shell line is one `metaindex` command, which
-may end in `< FILE` or `> FILE`.
+may end in `< FILE` or `> FILE`. A `text` block that follows at once must name the same headings as
+the last command prints.
 """
 
 import re
@@ -19,7 +20,10 @@ from tests import corpus, invented, tiny
 
 ROOT = Path(__file__).resolve().parents[1]
 MARK = "<!-- run -->"
-BLOCK = re.compile(rf"{MARK}\s*```(sh|python)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(rf"{MARK}\s*```(sh|python)\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
+# A line of shell goes on while it is inside quotes.
+COMMAND = re.compile(r'(?:[^"\n#]|"[^"]*")+(?:#.*)?|#.*')
+UI = re.compile(r"\b[CD]\d{6,9}\b")
 NEEDS_SPARK = re.compile(r"\bspark\b|metaindex (demo|ingest|train|score|nightly)")
 PAGES = [
     p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))] if MARK in p.read_text()
@@ -51,6 +55,7 @@ def run_command(words):
     assert result.exit_code == 0 and result.output, (words, result.output)
     if ">" in redirects:
         redirects[">"].write_bytes(result.stdout_bytes)
+    return result.stdout
 
 
 @pytest.mark.usefixtures("example_folder")
@@ -59,15 +64,17 @@ def test_the_examples_run(page, request):
     text = page.read_text()
     blocks, names = BLOCK.findall(text), {}
     assert len(blocks) == text.count(MARK), "a mark is not followed by a sh or python block"
-    for language, code in blocks:
+    for language, code, shown in blocks:
         if NEEDS_SPARK.search(code):
             names["spark"] = request.getfixturevalue("spark")
         if language == "python":
             exec(compile(code, str(page), "exec"), names)
             continue
-        for line in code.replace("\\\n", "").splitlines():
+        for line in COMMAND.findall(code.replace("\\\n", "")):
             if words := shlex.split(line, comments=True):
-                run_command(words)
+                printed = run_command(words)
+        if shown:
+            assert set(UI.findall(shown)) == set(UI.findall(printed))
 
 
 def anchors_of(page):

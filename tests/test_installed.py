@@ -63,7 +63,6 @@ def test_the_wheel_has_the_review_page(site):
     assert {f.name for f in (site / page).iterdir()} == {f.name for f in (ROOT / page).iterdir()}
 
 
-@pytest.mark.skipif(not built_in.FILE.is_file(), reason="the built-in model is absent")
 def test_the_wheel_gives_headings_with_no_java_and_no_model_named(site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = "Inhaled budesonide reduces exacerbations of asthma in children."

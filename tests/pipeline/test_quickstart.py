@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 from metaindex.cli import app
 from metaindex.download.transfer import DownloadError
 from metaindex.errors import SetupError
-from metaindex.model.built_in import FILE
 from metaindex.pipeline import quickstart as job
 from metaindex.pipeline.quickstart import quickstart
 from metaindex.workspace.opening import open_model
@@ -98,7 +97,6 @@ def test_what_stops_it_before_the_download(mirror, tmp_path, monkeypatch):
     assert not list(tmp_path.glob("nlm/*/[!.]*"))
 
 
-@pytest.mark.skipif(not FILE.is_file(), reason="the built-in model is absent")
 def test_it_resumes_and_ends_with_a_model_and_the_nightly_command(mirror, spark, tmp_path):
     def interrupt(*_):
         raise KeyboardInterrupt
