@@ -18,7 +18,6 @@ from metaindex.arrays import (
     keep_columns,
     keep_entries,
     row_numbers,
-    with_data,
 )
 from metaindex.errors import InputError, ModelError
 from metaindex.formats.io.bundle import table_from
@@ -26,16 +25,8 @@ from metaindex.mesh.complete import CONCEPTS, CompleteVocabulary
 from metaindex.mesh.vocabulary import Vocabulary
 from metaindex.methods.complete.parts import BY_CONCEPT
 from metaindex.methods.imported import Imported
-from metaindex.methods.ranker.operating_points import (
-    BALANCED,
-    BETAS,
-    BY_POLICY,
-    IMPLICATIONS,
-    RANKER,
-)
-from metaindex.methods.ranker.pairs import values_at
+from metaindex.methods.ranker.operating_points import BALANCED, BETAS, BY_POLICY, RANKER
 from metaindex.methods.registry import build_methods, with_inputs
-from metaindex.model.agreement import implied_tags, possible_humans
 from metaindex.model.built_in import METHOD
 from metaindex.model.complete.completer import Completer
 from metaindex.model.controls import Controls, Sieve
@@ -48,6 +39,7 @@ from metaindex.model.file import (
     read_model,
 )
 from metaindex.model.predictions import Predictions
+from metaindex.model.ranking import Ranking
 from metaindex.model.rejections import REJECTIONS, Rejections
 from metaindex.model.scope import Scope, is_named, without_guessed_terms
 from metaindex.model.untrained import Blocked, NewTerms
@@ -190,12 +182,12 @@ class Indexer:
         predictions = self._merged(batch)
         if threshold is not None:
             if self.default == RANKER:
-                predictions = self._with_ranked(predictions, self.chances(batch), threshold)
+                predictions = self.ranking.above(predictions, batch, threshold)
             predictions = predictions.keep(predictions.scores.data >= threshold)
         elif point != BALANCED:
-            predictions = self._at_point(predictions, self.chances(batch), point)
-        if self.default == RANKER and IMPLICATIONS in self.parts[RANKER][0]:
-            predictions = self._in_agreement(predictions, batch)
+            predictions = self.ranking.at_point(predictions, batch, point)
+        if self.default == RANKER:
+            predictions = self.ranking.in_agreement(predictions, batch, threshold is not None)
         flags = self.flags(batch)
         if flags.any():
             is_given = np.isin(predictions.methods, self._given_methods)
@@ -220,29 +212,12 @@ class Indexer:
             predictions = predictions._replace(parts={**predictions.parts, CONCEPTS: concepts})
         return predictions if kept.all() else predictions.keep(kept)
 
-    def chances(self, batch: Batch) -> Matrix:
-        """The ranker's probabilities, as revised for the headings where selection prefers that."""
-        if "chances" not in batch.notes:
-            ranked = batch.scores[RANKER]
-            is_own = self._rankers[ranked.indices] == self.method_names.index(RANKER)
-            ranked = keep_entries(ranked, is_own)
-            revised = (keep_columns(batch.scores[n], own) for n, own in self._revisions.items())
-            batch.notes["chances"] = sum(revised, ranked)
-        return batch.notes["chances"]
-
-    def cutoffs(self, point: str) -> Array:
-        """For each heading's `chances`."""
-        cutoffs = self.parts[RANKER][0][f"cutoffs.{point}"].copy()
-        for name, own in self._revisions.items():
-            cutoffs[own] = self.parts[name][0][f"cutoffs.{point}"][own]
-        return cutoffs
-
     def flags(self, batch: Batch) -> Array:
         """For each citation of a scored batch, why the model cannot judge it, or empty text."""
         if "flags" not in batch.notes:
             # A model of chosen headings has no subject for most citations.
             has_chances = self.default == RANKER and not self.manifest.get("listed")
-            chances = self.chances(batch) if has_chances else None
+            chances = self.ranking.chances(batch) if has_chances else None
             batch.notes["flags"] = self._scope.flags(batch, chances)
         return batch.notes["flags"]
 
@@ -323,52 +298,12 @@ class Indexer:
         return self.steps(self.mapped | ranked)
 
     @cached_property
-    def _revisions(self) -> dict[str, Array]:
-        return {
-            n: own for n, own in self.mapped.items() if n != RANKER and self.methods[n].has_points
+    def ranking(self) -> Ranking:
+        """Only for a model whose default method is the ranker."""
+        revised = {
+            n: h for n, h in self.mapped.items() if n != RANKER and self.methods[n].has_points
         }
-
-    @cached_property
-    def _rankers(self) -> Array:
-        """For each heading, the place in `method_names` of the method that gives its `chances`."""
-        rankers = np.full(len(self.vocabulary), self.method_names.index(RANKER))
-        for name, own in self._revisions.items():
-            rankers[own] = self.method_names.index(name)
-        return rankers
-
-    @cached_property
-    def _is_fixed(self) -> Array:
-        """Pinned, blocked and new headings are not the ranker's to add or drop."""
-        is_fixed = np.zeros(len(self.vocabulary), bool)
+        is_adjusted = np.zeros(len(self.vocabulary), bool)
         if ADJUSTMENT in self.mapping.column_names:
-            is_fixed[self.headings] = np.asarray(pc.is_valid(self.mapping[ADJUSTMENT]))
-        return is_fixed & (self.chosen != self._rankers)
-
-    def _at_point(self, balanced: Predictions, ranked: Matrix, point: str) -> Predictions:
-        """Precise drops what the ranker doubts, and broad adds what it thinks possible."""
-        cutoffs = self.cutoffs(point)[ranked.indices]
-        if BETAS[point] > 1:
-            return self._with_ranked(balanced, ranked, cutoffs)
-        is_sure = values_at(balanced.scores, with_data(ranked, ranked.data >= cutoffs))
-        return balanced.keep(is_sure | self._is_fixed[balanced.scores.indices])
-
-    def _with_ranked(
-        self, given: Predictions, ranked: Matrix, cutoffs: Array | float
-    ) -> Predictions:
-        return self._with(given, keep_entries(ranked, ranked.data >= cutoffs), self._rankers)
-
-    def _in_agreement(self, given: Predictions, batch: Batch) -> Predictions:
-        policy = self.method_names.index(BY_POLICY)
-        given = self._with(
-            given, implied_tags(given.scores, self.parts[RANKER][0][IMPLICATIONS]), policy
-        )
-        if self.sieve.controls.threshold is not None:
-            return given
-        humans = possible_humans(
-            given.scores, self.chances(batch), self.cutoffs(BALANCED), self.vocabulary
-        )
-        return self._with(given, humans, policy)
-
-    def _with(self, given: Predictions, more: Matrix, method: int | Array) -> Predictions:
-        is_open = (self.chosen[more.indices] >= 0) & ~self._is_fixed[more.indices]
-        return given.with_more(keep_entries(more, is_open), method)
+            is_adjusted[self.headings] = np.asarray(pc.is_valid(self.mapping[ADJUSTMENT]))
+        return Ranking(self.parts, revised, self.method_names, self.chosen, is_adjusted)

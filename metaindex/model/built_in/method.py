@@ -40,7 +40,7 @@ class Lender:
 
     @cached_property
     def cutoffs(self) -> Array:
-        return self.indexer.cutoffs(BALANCED)[self.theirs(self.ours.max() + 1)]
+        return self.indexer.ranking.cutoffs(BALANCED)[self.theirs(self.ours.max() + 1)]
 
 
 class BuiltIn(Rule):
@@ -65,7 +65,9 @@ class BuiltIn(Rule):
 
     def score(self, model: Arrays, batch: Batch, headings: Array) -> Matrix:
         lender = self.lender(model)
-        return moved(lender.indexer.chances(lender.scored(batch)), lender.ours, batch.shape[1])
+        return moved(
+            lender.indexer.ranking.chances(lender.scored(batch)), lender.ours, batch.shape[1]
+        )
 
     def cutoffs(self, model: Arrays, headings: Array) -> Array:
         return self.lender(model).cutoffs[headings]
