@@ -32,6 +32,8 @@ VOTERS = 5
 NEARNESS = 0.5
 # Rejecting doubtful suggestions says nothing of one whose odds are this many times as high.
 ODDS_MARGIN = 3.0
+# Odds differ wildly among higher scores than this, and mean no more.
+SURE = 0.99
 # For each heading, the newest of each verdict; and for each review, its strongest features.
 MOST_EXAMPLES, MOST_FEATURES = 200, 100
 
@@ -105,7 +107,7 @@ class Rejections:
             likeness = np.take_along_axis(alike, nearest, axis=1).sum(axis=1)
             # One acceptance among the nearest makes these NaN, and so both tests false.
             is_near = likeness > NEARNESS * spreads.sum(axis=1)
-            highest, score = scores.max(axis=1), assigned.data[entries]
+            highest, score = np.minimum([scores.max(axis=1), assigned.data[entries]], SURE)
             is_as_doubtful = score * (1 - highest) <= ODDS_MARGIN * highest * (1 - score)
             overruled[entries] = is_near & is_as_doubtful
         return overruled
