@@ -277,7 +277,8 @@ def test_help_imports_nothing_heavy():
 
 def test_statistics_are_for_full_reasons_and_json_and_a_path_may_follow(suggest, tmp_path):
     (tmp_path / "full").write_text(TEXT)
-    plain, full = (suggest(flag, "full").stdout for flag in ("--explain", "--explain=full"))
+    outputs = (suggest(flag, "full").stdout for flag in ("--explain", "--explain=full"))
+    plain, full = (" ".join(output.split()) for output in outputs)
     assert '- "On bazel syndrome"' in plain and '- "On bazel syndrome"' in full
     for statistic in ("mean F1", "cross-validated precision"):
         assert statistic in full and statistic not in plain

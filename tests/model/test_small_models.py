@@ -27,7 +27,8 @@ UNSEEN = corpus.table_of(tiny.UNSEEN)
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("METAINDEX_CACHE", str(tmp_path / "cache"))
+    # Not by the environment, which the pipeline's fixtures override for the whole run.
+    monkeypatch.setattr("metaindex.workspace.model_cache.cache_dir", lambda: tmp_path / "cache")
     return tmp_path / "cache"
 
 

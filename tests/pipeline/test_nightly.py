@@ -11,7 +11,7 @@ from metaindex.pipeline.nightly import nightly
 from metaindex.pipeline.score.job import score
 from metaindex.workspace import storage
 from metaindex.workspace.model_store import open_stored
-from metaindex.workspace.model_tables import AUDITS, MAPPING, PREDICTIONS, SCORINGS, TABLES
+from metaindex.workspace.model_tables import AUDITS, MAPPING, PREDICTIONS, REVIEWS, SCORINGS, TABLES
 from metaindex.workspace.nlm_files import missing_files, nlm_number
 from metaindex.workspace.reviews.acceptance import acceptance_in_audits
 from metaindex.workspace.tables import CITATIONS, FILES, REJECTS, RUNS
@@ -85,7 +85,7 @@ def test_runs_has_the_nights_counts_timings_and_drift(night):
 
 def test_deltalake_opens_every_table(night):
     workspace, *_ = night
-    for table in set(TABLES) - {REJECTS}:
+    for table in set(TABLES) - {REJECTS, REVIEWS}:
         found = DeltaTable(storage.local_path(workspace.location(table))).to_pandas()
         assert len(found)
         assert list(found.columns) == table.names

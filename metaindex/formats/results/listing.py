@@ -60,6 +60,7 @@ def _lines(suggestion: Suggestion, width: int) -> Iterator[str]:
                 width,
                 initial_indent=f"{INDENT}- ",
                 subsequent_indent=f"{INDENT}  ",
+                break_on_hyphens=False,
                 max_lines=1 if line.startswith(SIMILAR) else None,
                 placeholder="...",
             )
