@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from metaindex.arrays import Array, Arrays, Matrix, keep_columns, keep_entries, with_data
+from metaindex.arrays import Array, Arrays, Matrix, keep_columns, keep_entries, unpack, with_data
 from metaindex.methods.ranker.operating_points import (
     BALANCED,
     BETAS,
@@ -13,7 +13,7 @@ from metaindex.methods.ranker.operating_points import (
     RANKER,
 )
 from metaindex.methods.ranker.pairs import values_at
-from metaindex.model.agreement import implied_tags, possible_humans
+from metaindex.model.agreement import implied_tags, is_ruled_out, possible_humans
 from metaindex.model.predictions import Predictions
 from metaindex.text.batch import Batch
 
@@ -72,6 +72,10 @@ class Ranking:
         # A model of format 1 has no policy.
         if (implications := self._parts[RANKER][0].get(IMPLICATIONS)) is None:
             return given
+        ancestors = unpack("structure.ancestors", self._parts[RANKER][0])
+        dropped = is_ruled_out(given.scores, batch, ancestors) & self._is_open[given.scores.indices]
+        batch.notes["ruled out"] = keep_entries(given.scores, dropped)
+        given = given.keep(~dropped)
         given = self._with(given, implied_tags(given.scores, implications), self._policy)
         if has_threshold:
             return given

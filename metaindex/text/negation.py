@@ -61,7 +61,8 @@ def denials(tokens: Tokens) -> Array:
         first, last = _scope(words, is_marker[ids].tolist(), cue - start)
         last = turn = min(last, len(words))
         if words[cue - start] == "not":
-            turn = first
+            # "Patients are not guinea pigs" denies the very next word.
+            turn = min(first + (words[max(cue - start - 1, 0)] in ("is", "are")), last)
         elif first > cue - start:
             turn = next((at for at in range(first, last) if words[at] in TURNS), last)
         denied[start + first : start + last] |= IN_SCOPE

@@ -14,7 +14,7 @@ from metaindex.model.agreement import implied_tags, possible_humans
 from metaindex.model.explanations.explainer import Explainer
 from metaindex.selection.settings import load_settings
 from tests import in_process, tiny
-from tests.corpus import RATS, invented_analyzer, invented_citations, table_of
+from tests.corpus import RATS, invented_analyzer, invented_citations, rat_studies, table_of
 
 VOCABULARY = invented_analyzer().vocabulary
 # Cut short, so that the ranker has something to learn from others.
@@ -117,6 +117,23 @@ def test_check_tags_are_not_revised_for_a_kind_of_text_that_training_lacked():
     )
     assert np.allclose(revised[0], ranked[0])
     assert not np.allclose(revised[1], ranked[1])
+
+
+@pytest.mark.parametrize(
+    ("words", "has_rats"),
+    [
+        ("We dosed rats.", True),
+        ("No rats were dosed.", False),
+        ("They are not rats that we dosed.", False),
+        ("No rats died. We dosed rats.", True),
+    ],
+)
+def test_a_species_that_is_only_ruled_out_is_withheld_with_animals(words, has_rats):
+    study = rat_studies(0, seed=4)[0]
+    study = study._replace(abstract=study.abstract.replace("We dosed rats.", words))
+    (found,) = Explainer(tiny.trained()[0], "broad", why_not=["Rats"]).suggest([study])
+    uis = {heading.ui for heading in found.headings}
+    assert uis & {RATS, tags.ANIMALS} == ({RATS, tags.ANIMALS} if has_rats else set())
 
 
 def matrix(*rows):

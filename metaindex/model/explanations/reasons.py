@@ -163,6 +163,8 @@ def why_not(indexer: Indexer, batch: Batch, heading: int, point: str) -> str:
         return f"The citation is flagged, {flag}. It gets only headings that it names."
     if answer := _left_out(indexer, batch, heading, point):
         return answer
+    if "ruled out" in batch.notes and heading in batch.notes["ruled out"].indices:
+        return "The text names its animals only to say that there were none."
     if heading in batch.assigned[name].indices:
         return f"{name} assigns it, but the ranker is not sure enough for the {point} point."
     sentences = [_shortfall(indexer, batch, heading, name, point)]
