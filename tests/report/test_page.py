@@ -127,6 +127,7 @@ def test_30_000_headings_are_paged_searched_sorted_and_stay_text(page, tmp_path)
     chosen = np.full(size, base.method_names.index("ranker"))
     chosen[[7, 8]] = base.method_names.index("svm")
     wide = {"vocabulary": Vocabulary(pa.table({"tree_numbers": places})), "mapping": mapping}
+    wide["completer"] = base.completer
     indexer = SimpleNamespace(**vars(base) | wide | {"chosen": chosen, "headings": np.arange(size)})
     counts = {"ui": uis, "method": ["ranker"] * size, "fold": [0] * size}
     counts |= dict.fromkeys(("tp", "fp", "positives", "citations"), [1] * size)
