@@ -55,6 +55,8 @@ class Reading(NamedTuple):
     tokens: Tokens
     headings: Flagged
     concepts: Flagged | None
+    # For each token, as `negation.denials` gives it.
+    denials: Array
 
 
 class Analyzer:
@@ -88,7 +90,7 @@ class Analyzer:
     def analyze(self, citations: pa.Table) -> Arrays:
         """Everything but the lexicons' columns, which depend on the training corpus."""
         texts = texts_of(citations)
-        tokens, of_headings, of_concepts = self.read(texts)
+        tokens, of_headings, of_concepts, _ = self.read(texts)
         read, beside = readings.read_matches(*of_headings, tokens, self.heading_count)
         found, concepts = self._mentions(of_headings, tokens, self.heading_count), {}
         if of_concepts:
@@ -129,7 +131,7 @@ class Analyzer:
         # A model of format 1 has no concepts.
         has_concepts = "complete.concepts" in self.arrays
         concepts = flagged(dictionary.concepts_of(matches)) if has_concepts else None
-        return Reading(tokens, flagged(dictionary.headings_of(matches)), concepts)
+        return Reading(tokens, flagged(dictionary.headings_of(matches)), concepts, denied)
 
     def _mentions(self, flagged: Flagged, tokens: Tokens, width: int) -> Matrix:
         found, flags = flagged

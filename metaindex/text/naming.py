@@ -17,7 +17,6 @@ from metaindex.text.ages import find_ages
 from metaindex.text.analyzer import Flagged, numbered_keys, source_features, texts_of
 from metaindex.text.bags import bigrams_of
 from metaindex.text.batch import Batch
-from metaindex.text.negation import negated
 from metaindex.text.tokens import keys_of
 
 STRONGEST_SHOWN = 6
@@ -75,8 +74,9 @@ class Wording:
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.texts = batch, texts_of(batch.citations)
-        self.tokens, self._headings, self._concepts = batch.featurizer.analyzer.read(self.texts)
-        self.is_denied = negated(self.tokens)
+        reading = batch.featurizer.analyzer.read(self.texts)
+        self.tokens, self._headings, self._concepts, denials = reading
+        self.is_denied = denials > 0
 
     @classmethod
     def of(cls, batch: Batch) -> "Wording":
